@@ -1,0 +1,1 @@
+"""What every layer shares: errors, method names, random streams, compilation and safe files."""

@@ -38,6 +38,8 @@ class Origin:
     skipped: tuple[Skipped, ...] = ()
     notes: tuple[str, ...] = ()
     """Sentences on what was merged, dropped or symmetrised."""
+    self_loops: tuple[int, ...] = ()
+    """The id of the graph of each distinct self-loop that loading dropped."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -24,3 +24,9 @@ def select(ptr: np.ndarray, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]
 def ranks(owner: np.ndarray) -> np.ndarray:
     """Each row's position within its segment, for sorted `owner`."""
     return np.arange(len(owner)) - np.searchsorted(owner, owner)
+
+
+def chunks(ptr: np.ndarray, rows: int) -> list[np.ndarray]:
+    """Consecutive runs of segments, each with about `rows` rows. A longer segment stays whole."""
+    cuts = np.flatnonzero(np.diff(ptr[:-1] // rows)) + 1
+    return np.split(np.arange(len(ptr) - 1), cuts) if len(ptr) > 1 else []

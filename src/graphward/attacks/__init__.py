@@ -1,0 +1,1 @@
+"""Attacks propose edits under a threat; `attacks.runner` checks them."""

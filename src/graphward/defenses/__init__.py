@@ -1,0 +1,1 @@
+"""Defenses: optional stages around the one training loop."""

@@ -1,0 +1,1 @@
+"""Planning trials, running them and storing their records."""

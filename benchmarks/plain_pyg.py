@@ -78,6 +78,4 @@ def fit(network, dataset, spec):
 @torch.no_grad()
 def logits(network, dataset, batch_size=256):
     loader = DataLoader(dataset, batch_size)
-    return torch.cat(
-        [network(data.x, data.edge_index, data.batch, data.edge_attr) for data in loader]
-    ).numpy()
+    return torch.cat([network(data.x, data.edge_index, data.batch, data.edge_attr) for data in loader]).numpy()

@@ -11,9 +11,7 @@ def from_networkx(graphs, y=None, kinds=3, seed=0, directed=False, edge_kinds=0,
     rng = np.random.default_rng(seed)
     sizes = np.array([len(graph) for graph in graphs])
     starts = np.cumsum(sizes) - sizes
-    arcs = [
-        (u + start, v + start) for graph, start in zip(graphs, starts, strict=True) for u, v in graph.edges
-    ]
+    arcs = [(u + start, v + start) for graph, start in zip(graphs, starts, strict=True) for u, v in graph.edges]
 
     def features(rows, kinds, numbers):
         categories = (Category("kind", tuple("abcdefgh"[:kinds])),) if kinds else ()
@@ -36,8 +34,7 @@ def random_graphs(count=12, seed=0, directed=False, **features):
     """Random graphs, among them one with a single node and one with no edge."""
     rng = np.random.default_rng(seed)
     graphs = [
-        nx.gnp_random_graph(int(rng.integers(5, 14)), 0.3, seed=seed + i, directed=directed)
-        for i in range(count - 2)
+        nx.gnp_random_graph(int(rng.integers(5, 14)), 0.3, seed=seed + i, directed=directed) for i in range(count - 2)
     ]
     return from_networkx(
         [nx.empty_graph(1), *graphs, nx.empty_graph(6)], None, seed=seed, directed=directed, **features

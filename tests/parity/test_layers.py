@@ -38,9 +38,7 @@ def gradients(network, logits, y):
 def test_outputs_and_gradients_match_pyg(layer, shape, directed, path):
     graphs, spec, encoder, ours = setup(f"{layer}:{shape}", directed)
     theirs = PlainNetwork(spec, encoder, 2).copy_from(ours)
-    batch = replace(
-        EncodedSet(graphs, encoder).batch(np.arange(len(graphs))[::-1]), use_kernels=path != "torch"
-    )
+    batch = replace(EncodedSet(graphs, encoder).batch(np.arange(len(graphs))[::-1]), use_kernels=path != "torch")
     if path == "weighted":
         batch = batch.weighted(torch.ones(len(graphs.edges)))
     edges = torch.tensor(batch.graphs.global_edges.T)

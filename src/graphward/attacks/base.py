@@ -53,9 +53,7 @@ class Attack(Method):
     def check(self, graphs: GraphSet) -> None:
         """Refuse, at planning time, data that this attack cannot handle."""
         if self.valid and not (graphs.molecular and self.can_stay_valid):
-            reason = (
-                "this attack cannot keep molecules valid" if graphs.molecular else "these are not molecules"
-            )
+            reason = "this attack cannot keep molecules valid" if graphs.molecular else "these are not molecules"
             raise UnsupportedError(f"valid=true does not apply: {reason}.")
         if self.max_nodes and graphs.num_nodes.max() > self.max_nodes:
             raise UnsupportedError(

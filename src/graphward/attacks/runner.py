@@ -33,9 +33,7 @@ class Limited:
             raise ViolationError("This attack may not query the victim.")
         self.queries += len(graphs)
         logits = self.victim.logits(graphs)
-        return (
-            np.eye(logits.shape[1], dtype=np.float32)[logits.argmax(1)] if self.access == "labels" else logits
-        )
+        return np.eye(logits.shape[1], dtype=np.float32)[logits.argmax(1)] if self.access == "labels" else logits
 
     def pair_gradient(self, graphs: GraphSet, loss: Loss) -> PairGradient:
         if self.access != "gradients" or self.victim is None:
@@ -92,11 +90,7 @@ def poison(
     with seeded(draw_seed(scene.rng), device):
         plan = attack.plant(scene, donors)
         chosen = known[plan.poisoned]
-        if (
-            len(np.unique(plan.poisoned)) != len(chosen)
-            or len(chosen) > len(donors)
-            or (chosen.y == target).any()
-        ):
+        if len(np.unique(plan.poisoned)) != len(chosen) or len(chosen) > len(donors) or (chosen.y == target).any():
             raise ViolationError(f"It may poison at most {len(donors)} different non-target graphs.")
         edits = checked(attack, chosen, plan.trigger(chosen) if plan.edits is None else plan.edits)
         triggers = checked(attack, held_out, plan.trigger(held_out)) if len(held_out) else Edits()

@@ -32,9 +32,7 @@ def by_chunks(graphs: GraphSet, propose: Callable[[GraphSet], Edits]) -> Edits:
     return Edits.concatenate([propose(graphs[chunk]).moved(chunk) for chunk in chunks])
 
 
-def ascend(
-    graphs: GraphSet, gradient: Callable[[GraphSet], PairGradient], threat: Threat, steps: int
-) -> Edits:
+def ascend(graphs: GraphSet, gradient: Callable[[GraphSet], PairGradient], threat: Threat, steps: int) -> Edits:
     """Spend each graph's whole budget on the flips of highest gain, with a fresh gradient in each step."""
 
     def propose(chunk: GraphSet) -> Edits:

@@ -58,6 +58,4 @@ class Subgraph(BlockBackdoor):
         pairs = self.block_pairs(scene.known.directed)
         wiring = scene.rng.permutation(len(pairs)) < max(1, round(self.density * len(pairs)))
         scene.facts["trigger_edges"] = pairs[wiring].tolist()
-        return Plan(
-            donors, lambda graphs: self.rewire(graphs, self.draw_hosts(graphs, scene.rng), wiring, scene)
-        )
+        return Plan(donors, lambda graphs: self.rewire(graphs, self.draw_hosts(graphs, scene.rng), wiring, scene))

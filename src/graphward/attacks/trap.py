@@ -44,8 +44,6 @@ class Trap(Backdoor):
                     graphs, UnrolledGradient(surrogate, seen, graphs, self.unroll_steps), scene.threat, 1
                 )
             steps = self.allowance(graphs).max() if self.variant == "fresh" else 1
-            return search.ascend(
-                graphs, partial(surrogate.pair_gradient, loss=search.likelihood), scene.threat, steps
-            )
+            return search.ascend(graphs, partial(surrogate.pair_gradient, loss=search.likelihood), scene.threat, steps)
 
         return Plan(donors, trigger)

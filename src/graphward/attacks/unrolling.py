@@ -38,9 +38,7 @@ class UnrolledGradient:
             reach = _PROBE / (float(adjoint.norm()) + 1e-12)
             ahead, behind, factor = weights + reach * adjoint, weights - reach * adjoint, rate / (2 * reach)
             self._terms += [(ahead, factor), (behind, -factor)]
-            adjoint = adjoint + factor * (
-                self._weight_gradient(ahead, data) - self._weight_gradient(behind, data)
-            )
+            adjoint = adjoint + factor * (self._weight_gradient(ahead, data) - self._weight_gradient(behind, data))
 
     def __call__(self, graphs: GraphSet) -> PairGradient:
         parts = [self._at(weights).pair_gradient(graphs, likelihood) for weights, _ in self._terms]

@@ -53,9 +53,7 @@ class Defense(Method):
 
 def check_defenses(defenses: Sequence[Defense], spec: ModelSpec, graphs: GraphSet) -> None:
     if sum(defense.sets_objective for defense in defenses) > 1:
-        raise UnsupportedError(
-            "Two of these defenses each replace the training objective, so they cannot combine."
-        )
+        raise UnsupportedError("Two of these defenses each replace the training objective, so they cannot combine.")
     for defense in defenses:
         defense.check(spec, graphs)
 

@@ -57,9 +57,7 @@ class Features:
         if self.categories == tuple(categories) and self.numeric == tuple(numeric):
             return self
         own = {category.name: category for category in self.categories}
-        absent = [c.name for c in categories if c.name not in own] + [
-            n for n in numeric if n not in self.numeric
-        ]
+        absent = [c.name for c in categories if c.name not in own] + [n for n in numeric if n not in self.numeric]
         if absent and len(self):
             raise InputError(
                 f"These graphs lack features that the model uses: {', '.join(absent[:5])}. "

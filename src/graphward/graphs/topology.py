@@ -83,9 +83,7 @@ def _compress(edges: np.ndarray, num_nodes: int, senders: bool, receivers: bool)
 
 
 @kernel
-def _depth_first(
-    ptr: np.ndarray, node: np.ndarray, edge: np.ndarray, num_edges: int
-) -> tuple[np.ndarray, ...]:
+def _depth_first(ptr: np.ndarray, node: np.ndarray, edge: np.ndarray, num_edges: int) -> tuple[np.ndarray, ...]:
     """Tarjan's search, without recursion: which edges are bridges, and which nodes start a component."""
     count = len(ptr) - 1
     is_bridge, is_root = np.zeros(num_edges, np.bool_), np.zeros(count, np.bool_)

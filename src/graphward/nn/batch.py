@@ -136,18 +136,12 @@ class EncodedSet:
         """The graphs at these positions, or all of them."""
         positions = np.arange(len(self)) if positions is None else np.array(positions, np.int64)
         graphs, whole = self.graphs, self._structure
-        node_ptr, rows, num_edges, *lists = _gather(
-            positions, graphs.node_ptr, graphs.edge_ptr, *whole.incoming
-        )
+        node_ptr, rows, num_edges, *lists = _gather(positions, graphs.node_ptr, graphs.edge_ptr, *whole.incoming)
         incoming = outgoing = Neighbors(*lists)
         if graphs.directed:
             outgoing = Neighbors(*_gather(positions, graphs.node_ptr, graphs.edge_ptr, *whole.outgoing)[3:])
         values = torch.from_numpy(self._values.take(rows, axis=0)).to(self.device)
-        x = (
-            SparseRows(values, self._codes.take(rows, axis=0), self._width)
-            if self._codes.shape[1]
-            else values
-        )
+        x = SparseRows(values, self._codes.take(rows, axis=0), self._width) if self._codes.shape[1] else values
         structure = Structure(node_ptr, incoming, outgoing, num_edges, self.device)
         y = torch.from_numpy(graphs.y[positions]).to(self.device)
         return Batch(x, structure, y, self, positions, rows, use_kernels=self.device.type == "cpu")

@@ -66,9 +66,7 @@ class SAGELayer(Layer):
 
     def forward(self, x: Tensor | SparseRows, batch: Batch, relu: bool) -> Tensor:
         own = ops.linear(x, self.lin_r.weight, self.lin_l.bias, batch)
-        return ops.aggregate(
-            ops.linear(x, self.lin_l.weight, None, batch), batch, "mean", offset=own, relu=relu
-        )
+        return ops.aggregate(ops.linear(x, self.lin_l.weight, None, batch), batch, "mean", offset=own, relu=relu)
 
 
 class GATLayer(Layer):

@@ -28,9 +28,7 @@ class Network(nn.Module):
             weight = torch.ones(batch.structure.num_edges, device=batch.y.device, requires_grad=True)
             logits = self(batch.weighted(weight))
             if not logits.requires_grad:
-                raise UnsupportedError(
-                    "This model has no gradients along its edges, so it cannot be explained."
-                )
+                raise UnsupportedError("This model has no gradients along its edges, so it cannot be explained.")
             margin = logits.max(dim=1).values - logits.mean(dim=1)
             return torch.autograd.grad(margin.sum(), weight, materialize_grads=True)[0]
 

@@ -14,9 +14,7 @@ from graphward.nn.encoding import SparseRows
 Pooling = Literal["sum", "mean", "max"]
 
 
-def linear(
-    x: Tensor | SparseRows, weight: Tensor, bias: Tensor | None, batch: Batch, *, relu: bool = False
-) -> Tensor:
+def linear(x: Tensor | SparseRows, weight: Tensor, bias: Tensor | None, batch: Batch, *, relu: bool = False) -> Tensor:
     """`x @ weight.T + bias`, for rows of nodes or edges."""
     if batch.use_kernels and (bias is not None or not relu):
         values, codes = (x.values, x.codes) if isinstance(x, SparseRows) else (x, None)
@@ -27,11 +25,7 @@ def linear(
 def normalize_relu(x: Tensor, norm: nn.BatchNorm1d, batch: Batch) -> Tensor:
     """`relu(norm(x))`. A lone row has no statistics of its own, and takes the running ones."""
     if norm.training and len(x) > 1:
-        return (
-            dense.NormalizedRelu.apply(x, norm.weight, norm.bias, norm)
-            if batch.use_kernels
-            else norm(x).relu()
-        )
+        return dense.NormalizedRelu.apply(x, norm.weight, norm.bias, norm) if batch.use_kernels else norm(x).relu()
     assert norm.running_mean is not None and norm.running_var is not None
     scale = norm.weight * (norm.running_var + norm.eps).rsqrt()
     return torch.addcmul(norm.bias - norm.running_mean * scale, x, scale).relu_()
@@ -75,9 +69,7 @@ def edge_message_sum(x: Tensor, project: nn.Linear, batch: Batch) -> Tensor:
     if batch.tape is not None:
         graphs = batch.source.graphs
         new_edge = chemistry.single_bonds(1) if graphs.molecular else graphs.edge_features.typical(1)
-        batch.tape.append(
-            (out, (x + project(batch.tensor(batch.source.encoder.encode_edges(new_edge)))).relu())
-        )
+        batch.tape.append((out, (x + project(batch.tensor(batch.source.encoder.encode_edges(new_edge)))).relu()))
     return out
 
 
@@ -93,9 +85,7 @@ def attend(z: Tensor, att_src: Tensor, att_dst: Tensor, bias: Tensor, batch: Bat
     score = functional.leaky_relu(score, attention.SLOPE)
     with torch.no_grad():
         # An absent edge must not set the shift, or the present ones could all underflow.
-        present = (
-            score if batch.edge_weight is None else score.where(batch.edge_weight[edge, None] > 0, -torch.inf)
-        )
+        present = score if batch.edge_weight is None else score.where(batch.edge_weight[edge, None] > 0, -torch.inf)
         shift = own.scatter_reduce(0, receiver[:, None].expand_as(score), present, "amax")
     own, score = (own - shift).exp(), (score - shift[receiver]).clamp(max=30).exp()
     sums = _deliver(score[..., None] * z.index_select(0, sender), own[..., None] * z, batch)
@@ -117,9 +107,7 @@ def pool(x: Tensor, batch: Batch, kind: Pooling) -> Tensor:
 def _neighbor_sum(x: Tensor, batch: Batch, loop: bool) -> Tensor:
     structure = batch.structure
     if batch.use_kernels:
-        out = sparse.NeighborSum.apply(
-            x, batch.edge_weight, None, structure, structure.scales("sum"), loop, False
-        )
+        out = sparse.NeighborSum.apply(x, batch.edge_weight, None, structure, structure.scales("sum"), loop, False)
     else:
         out = _deliver(x.index_select(0, structure.arcs[0]), x if loop else torch.zeros_like(x), batch)
     if batch.tape is not None:

@@ -55,19 +55,13 @@ class PairGradient:
             logits = network(replace(batch, edge_weight=weight, tape=tape))
             total = loss(logits, batch.y).sum() + 0 * weight.sum()
         tape = [(out, sent) for out, sent in tape if out.requires_grad]
-        present, *received = torch.autograd.grad(
-            total, [weight, *(out for out, _ in tape)], materialize_grads=True
-        )
+        present, *received = torch.autograd.grad(total, [weight, *(out for out, _ in tape)], materialize_grads=True)
         nothing = weight.new_zeros(len(batch.node_rows), 1)
-        receiving, sending = (
-            torch.cat([nothing, *parts], dim=1) for parts in (received, [s for _, s in tape])
-        )
+        receiving, sending = (torch.cat([nothing, *parts], dim=1) for parts in (received, [s for _, s in tape]))
         return cls(batch.graphs, *(t.detach().cpu().numpy() for t in (receiving, sending, present, logits)))
 
     @classmethod
-    def weighted_sum(
-        cls, parts: Sequence[PairGradient], factors: Sequence[float | np.ndarray]
-    ) -> PairGradient:
+    def weighted_sum(cls, parts: Sequence[PairGradient], factors: Sequence[float | np.ndarray]) -> PairGradient:
         """A combination of gradients on the same graphs. Each factor is a number, or one for each graph."""
         graphs = parts[0].graphs
         scales = [np.broadcast_to(np.float32(factor), len(graphs)) for factor in factors]

@@ -11,9 +11,7 @@ from graphward.training.classifier import Classifier
 def perturbation_named(name: str) -> Perturbation:
     attack = create_attack(name)
     if not isinstance(attack, Perturbation):
-        raise InputError(
-            f"A defense trains against a perturbation, such as gradient, and '{name}' is not one."
-        )
+        raise InputError(f"A defense trains against a perturbation, such as gradient, and '{name}' is not one.")
     return attack
 
 

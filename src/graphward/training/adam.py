@@ -29,9 +29,7 @@ class Adam:
     def minimize(self, loss: Tensor) -> None:
         """Take one step down `loss`."""
         gradients = torch.autograd.grad(loss, self.parameters, materialize_grads=True)
-        gradient = torch.cat([part.reshape(-1) for part in gradients]).add_(
-            self._flat, alpha=self.weight_decay
-        )
+        gradient = torch.cat([part.reshape(-1) for part in gradients]).add_(self._flat, alpha=self.weight_decay)
         self._steps += 1
         self._first.lerp_(gradient, 1 - _FIRST_DECAY)
         self._second.lerp_(gradient.square_(), 1 - _SECOND_DECAY)

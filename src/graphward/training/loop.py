@@ -91,9 +91,7 @@ def check_trainable(graphs: GraphSet) -> None:
         raise InputError("Training needs a label for every graph. Name the label column with --label.")
     present = [label for label, count in zip(graphs.classes, graphs.class_counts, strict=True) if count]
     if len(present) < 2:
-        raise InputError(
-            f"Training needs at least two classes, and these graphs have a single class: {present}."
-        )
+        raise InputError(f"Training needs at least two classes, and these graphs have a single class: {present}.")
 
 
 def train(training: Training) -> Model:
@@ -120,14 +118,10 @@ def _optimize(run: Run) -> None:
         model.network.train()
         run.log["loss"] = float(np.mean(list(_steps(run, objective, encoded, rng))))
         if not math.isfinite(run.log["loss"]):
-            raise GraphwardError(
-                f"Training diverged in epoch {epoch + 1}. Try a lower rate, as in gin:lr=0.001."
-            )
+            raise GraphwardError(f"Training diverged in epoch {epoch + 1}. Try a lower rate, as in gin:lr=0.001.")
         if validation is not None:
             correct = model.logits(validation).argmax(axis=1) == validation.graphs.y
-            weights = (
-                None if run.class_weights is None else run.class_weights.cpu().numpy()[validation.graphs.y]
-            )
+            weights = None if run.class_weights is None else run.class_weights.cpu().numpy()[validation.graphs.y]
             score = run.log["validation_accuracy"] = float(np.average(correct, weights=weights))
             if epoch >= spec.epochs // 2 and score >= best_score:
                 best_score, best_state = score, copy.deepcopy(model.network.state_dict())

@@ -57,9 +57,7 @@ def _node_scores(z: np.ndarray, vectors: np.ndarray, heads: int) -> tuple[np.nda
 
 
 @kernel
-def _shifted_scores(
-    as_sender: np.ndarray, as_receiver: np.ndarray, ptr: np.ndarray, node: np.ndarray
-) -> np.ndarray:
+def _shifted_scores(as_sender: np.ndarray, as_receiver: np.ndarray, ptr: np.ndarray, node: np.ndarray) -> np.ndarray:
     count, heads = as_sender.shape
     scores = np.empty((len(node) + count, heads), np.float32)
     for i in range(count):

@@ -50,9 +50,7 @@ def _call(builder: Any, name: str, result: Any, arguments: list[Any], **flags: A
 def _locate(context: Any, builder: Any, signature: Any, arguments: Any) -> tuple[Any, Any, Any]:
     """The address of `matrix[row, column]`, whether all lanes are wanted, and the mask of the wanted ones."""
     matrix = context.make_array(signature.args[0])(context, builder, arguments[0])
-    row, column, stop = (
-        context.cast(builder, arguments[i], signature.args[i], types.intp) for i in (1, 2, 3)
-    )
+    row, column, stop = (context.cast(builder, arguments[i], signature.args[i], types.intp) for i in (1, 2, 3))
     offset = builder.add(builder.mul(row, builder.extract_value(matrix.shape, 1)), column)
     address = builder.bitcast(builder.gep(matrix.data, [offset]), _VECTOR.as_pointer())
     count = builder.trunc(builder.sub(stop, column), _INT)
@@ -106,9 +104,7 @@ def store(_: Any, matrix: Any, row: Any, column: Any, stop: Any, value: Any) -> 
 @intrinsic
 def splat(_: Any, value: Any) -> Any:
     """A number in every lane."""
-    return _lanes(value), lambda context, builder, _, arguments: _as_vector(
-        context, builder, arguments[0], value
-    )
+    return _lanes(value), lambda context, builder, _, arguments: _as_vector(context, builder, arguments[0], value)
 
 
 @intrinsic
@@ -117,9 +113,7 @@ def total(_: Any, value: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         operands = [ir.FloatType()(-0.0), arguments[0]]
-        return _call(
-            builder, "llvm.vector.reduce.fadd.v16f32", ir.FloatType(), operands, fastmath=("reassoc",)
-        )
+        return _call(builder, "llvm.vector.reduce.fadd.v16f32", ir.FloatType(), operands, fastmath=("reassoc",))
 
     return types.float32(value), generate
 
@@ -129,9 +123,7 @@ def where_greater(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> A
     """`then` in the lanes where `left > right`, and `otherwise` in the rest. Each may be a number."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        a, b, c, d = (
-            _as_vector(context, builder, *pair) for pair in zip(arguments, signature.args, strict=True)
-        )
+        a, b, c, d = (_as_vector(context, builder, *pair) for pair in zip(arguments, signature.args, strict=True))
         return builder.select(builder.fcmp_ordered(">", a, b), c, d)
 
     return _lanes(left, right, then, otherwise), generate
@@ -141,9 +133,7 @@ def _define(operations: tuple[Callable[..., Any], ...], instruction: str) -> Non
     @intrinsic
     def combine(_: Any, left: Any, right: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            a, b = (
-                _as_vector(context, builder, *pair) for pair in zip(arguments, signature.args, strict=True)
-            )
+            a, b = (_as_vector(context, builder, *pair) for pair in zip(arguments, signature.args, strict=True))
             return getattr(builder, instruction)(a, b, flags=("contract",))
 
         return _lanes(left, right), generate

@@ -45,17 +45,13 @@ class NeighborSum(torch.autograd.Function):
         grad, d_x, d_weight, d_offset = array(upstream), None, None, None
         if relu or ctx.needs_input_grad[2]:
             grad, column_sums = through_floor(grad, out, floor_of(relu))
-            d_offset = (
-                torch.from_numpy(column_sums[0] if is_bias else grad) if ctx.needs_input_grad[2] else None
-            )
+            d_offset = torch.from_numpy(column_sums[0] if is_bias else grad) if ctx.needs_input_grad[2] else None
         if ctx.needs_input_grad[0]:
             d_x = torch.from_numpy(
                 _neighbor_sum(grad, *structure.outgoing, weights, after, before, loop, _NO_OFFSET, -np.inf)
             )
         if ctx.needs_input_grad[1]:
-            d_weight = torch.from_numpy(
-                _edge_dots(grad, rows, *structure.incoming, before, after, len(weights))
-            )
+            d_weight = torch.from_numpy(_edge_dots(grad, rows, *structure.incoming, before, after, len(weights)))
         return d_x, d_weight, d_offset, None, None, None, None
 
 

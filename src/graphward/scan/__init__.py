@@ -1,0 +1,1 @@
+"""Finding poisoned graphs in a data set, with no clean reference."""

@@ -1,0 +1,1 @@
+"""Statistics and findings, as pure functions of records. Nothing here needs torch."""

@@ -43,6 +43,12 @@ class Bundle:
                 limits.check_bytes(path.stat().st_size, path.name)
                 self._members = {path.name: path}
         self.names = sorted(self._members)
+        self.data_names = [name for name in self.names if not _is_documentation(name)] or self.names
+
+    @property
+    def main(self) -> str:
+        """The file of a format that has only one."""
+        return self.data_names[0]
 
     def stored(self, name: str) -> bytes:
         member = self._members[name]
@@ -119,6 +125,10 @@ def is_visible(name: str) -> bool:
     """False for what operating systems and editors leave beside data."""
     parts = name.lower().split("/")
     return not any(p.startswith((".", "~$")) or p in ("__macosx", "thumbs.db", "desktop.ini") for p in parts)
+
+
+def _is_documentation(name: str) -> bool:
+    return suffix(name) in (".md", ".rst", ".pdf") or stem(name).lower() in ("readme", "license", "licence")
 
 
 @contextmanager

@@ -103,6 +103,10 @@ def assemble(parsed: Parsed, request: Request, origin: Origin) -> GraphSet:
         molecular=parsed.molecular,
         columns=_columns(parsed, request),
     )
+    if parsed.molecular:
+        from graphward.graphs.chemistry import refreshed  # Its kernels are slow to import.
+
+        graphs = refreshed(graphs, graphs)
     looped = np.unique(arcs[arcs[:, 0] == arcs[:, 1], 0])
     loop_ids = np.searchsorted(segments.pointers(num_nodes), looped, side="right")
     notes += _edge_notes(arcs, graphs, parsed.has_direction, request.directed)

@@ -93,7 +93,7 @@ def write(bundle: Bundle, changes: Changes) -> dict[str, bytes | None]:
 
 def _files(bundle: Bundle) -> dict[str, str]:
     """The set's files by their part, such as `node_labels`."""
-    prefix, *others = prefixes(bundle)
+    prefix, *others = prefixes(bundle) or [bundle.main.removesuffix("_A.txt")]
     if others:
         raise InputError(f"{bundle.path.name} holds several TU sets: {listed([prefix, *others])}. Pass one.")
     files = {

@@ -27,7 +27,7 @@ class Attack(Method):
 
     unit: ClassVar[str] = "flips"
     access: ClassVar[Access] = "none"
-    """What the runner lets it see of the victim."""
+    """What the runner lets it see of the victim. Read it on an instance, since options can change it."""
     can_stay_valid: ClassVar[bool] = True
     edits_nodes: ClassVar[bool] = False
     max_nodes: ClassVar[int | None] = None

@@ -11,7 +11,7 @@ from graphward.graphs import Edits, GraphSet, segments
 from graphward.nn.batch import NODES_PER_CHUNK
 from graphward.nn.pairs import PairGradient
 
-_SPARE_CANDIDATES = 8
+SPARE_CANDIDATES = 8
 """Ranked beyond those wanted, since a constraint can rule out a flip once a better one is made."""
 
 
@@ -24,6 +24,11 @@ def margin(logits: Tensor, y: Tensor) -> Tensor:
     """The log-odds of `y`. Unlike the cross-entropy, its gradient survives a confident prediction."""
     others = logits.scatter(1, y[:, None], -torch.inf)
     return logits.gather(1, y[:, None])[:, 0] - others.logsumexp(dim=1)
+
+
+def error(logits: Tensor, y: Tensor) -> Tensor:
+    """Minus the `margin`: what a perturbation raises."""
+    return -margin(logits, y)
 
 
 def by_chunks(graphs: GraphSet, propose: Callable[[GraphSet], Edits]) -> Edits:
@@ -39,7 +44,7 @@ def ascend(graphs: GraphSet, gradient: Callable[[GraphSet], PairGradient], threa
         left, made = threat.budget.flips(chunk), Edits()
         for steps_left in range(min(steps, left.max()), 0, -1):
             wanted, current = -(-left // steps_left), chunk.apply(made)
-            count = wanted.max() + made.flips_per_graph(len(chunk)).max() + _SPARE_CANDIDATES
+            count = wanted.max() + made.flips_per_graph(len(chunk)).max() + SPARE_CANDIDATES
             ranked = gradient(current).best(count, threat.constraints).flips
             is_new = (chunk.edge_rows(ranked) >= 0) == (current.edge_rows(ranked) >= 0)
             step = threat.constraints.take(current, ranked[is_new], wanted)

@@ -50,11 +50,13 @@ class Constraints:
         if not (self.connected or self.valid):
             return Edits(candidates[segments.ranks(candidates[:, 0]) < limit[candidates[:, 0]]])
         taken: list[Edits] = []
-        while len(candidates := candidates[limit[candidates[:, 0]] > len(taken)]):
+        candidates = candidates[limit[candidates[:, 0]] > 0]
+        while len(candidates):
             is_next = segments.ranks(candidates[:, 0]) == 0
             taken.append(Edits(candidates[is_next]))
-            graphs, candidates = graphs.apply(taken[-1]), candidates[~is_next]
-            candidates = candidates[self.allows(graphs, candidates)]
+            if len(candidates := candidates[~is_next & (limit[candidates[:, 0]] > len(taken))]):
+                graphs = graphs.apply(taken[-1])
+                candidates = candidates[self.allows(graphs, candidates)]
         return Edits.concatenate(taken)
 
     def broken_by(self, graphs: GraphSet, edits: Edits) -> np.ndarray:

@@ -1,0 +1,100 @@
+"""Judging candidate edits on the really edited graphs, and keeping each graph's best."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from graphward.graphs import Edits, GraphSet, segments
+from graphward.nn.batch import NODES_PER_CHUNK
+from graphward.training.classifier import Classifier
+
+_NODES_PER_CALL = 4 * NODES_PER_CHUNK
+
+
+@dataclass(frozen=True)
+class Trials:
+    """Alternative edits of one set. Trial `i` edits the graph at `owners[i]`, and `edits` are numbered by trial."""
+
+    owners: np.ndarray
+    edits: Edits
+
+    def __len__(self) -> int:
+        return len(self.owners)
+
+    def __getitem__(self, rows: np.ndarray) -> Trials:
+        """The trials at these rows, which may repeat."""
+        flips = self.edits.flips[np.argsort(self.edits.flips[:, 0], kind="stable")]
+        chosen, ptr = segments.select(segments.pointers(self.sizes), rows)
+        return Trials(self.owners[rows], Edits(np.column_stack([segments.owners(ptr), flips[chosen, 1:]])))
+
+    @property
+    def sizes(self) -> np.ndarray:
+        return self.edits.flips_per_graph(len(self))
+
+    def then(self, more: Edits) -> Trials:
+        return Trials(self.owners, self.edits + more)
+
+    def made_on(self, graphs: GraphSet) -> GraphSet:
+        return graphs[self.owners].apply(self.edits)
+
+    def chunks(self, graphs: GraphSet, nodes: int = _NODES_PER_CALL) -> list[np.ndarray]:
+        """Runs of rows that are small enough to make at once."""
+        return segments.chunks(segments.pointers(graphs.num_nodes[self.owners]), nodes)
+
+    def leaders(self, count: int, *keys: np.ndarray) -> np.ndarray:
+        """The rows of each graph's `count` trials with the lowest keys. The first key counts most."""
+        order = np.lexsort((*keys[::-1], self.owners))
+        return order[segments.ranks(self.owners[order]) < count]
+
+    @staticmethod
+    def concatenate(parts: list[Trials]) -> Trials:
+        starts = segments.pointers(np.array([len(part) for part in parts]))
+        edits = [part.edits.moved(start + np.arange(len(part))) for part, start in zip(parts, starts, strict=False)]
+        return Trials(np.concatenate([part.owners for part in parts]), Edits.concatenate(edits))
+
+
+def margins(logits: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """The lead of `y` over the best other class. It is negative exactly where the prediction is wrong."""
+    rows, others = np.arange(len(y)), np.nan_to_num(logits).astype(np.float64)
+    own, others[rows, y] = others[rows, y], -np.inf
+    lead = own - others.max(axis=1)
+    return np.where(logits.argmax(axis=1) == y, lead, np.minimum(lead, -1e-9))
+
+
+class Contest:
+    """Each graph's best edits so far: the fewest flips that break it, or else those of the lowest margin.
+
+    Unless `thrifty`, the most flips win instead, and no graph is ever done.
+    """
+
+    def __init__(self, graphs: GraphSet, victim: Classifier, *, thrifty: bool = True) -> None:
+        self.graphs, self.victim, self.thrifty = graphs, victim, thrifty
+        self.best = Trials(np.arange(len(graphs)), Edits())
+        self.margins = np.full(len(graphs), np.inf)
+
+    @property
+    def is_done(self) -> np.ndarray:
+        return (self.margins < 0) & self.thrifty
+
+    @property
+    def holding(self) -> np.ndarray:
+        """The positions that are still worth attacking."""
+        return np.flatnonzero(~self.is_done)
+
+    def offer(self, trials: Trials) -> np.ndarray:
+        """Show the victim each trial, keep those that are better, and return their margins."""
+        found = self.judge(trials)
+        entries, scores = Trials.concatenate([self.best, trials]), np.concatenate([self.margins, found])
+        cost = np.where(scores < 0, entries.sizes, np.inf) if self.thrifty else -entries.sizes
+        winners = entries.leaders(1, cost, scores)
+        self.best, self.margins = entries[winners], scores[winners]
+        return found
+
+    def judge(self, trials: Trials) -> np.ndarray:
+        found = np.empty(len(trials))
+        for rows in trials.chunks(self.graphs):
+            edited = trials[rows].made_on(self.graphs)
+            found[rows] = margins(self.victim.logits(edited), edited.y)
+        return found

@@ -44,9 +44,9 @@ class Climb:
             trials = Trials.concatenate([self._extend(contest.graphs, states[rows], wanted[rows]) for rows in chunks])
             found = contest.offer(trials)
             is_beaten = contest.is_done[trials.owners] & (contest.best.sizes[trials.owners] <= trials.sizes + 1)
-            is_open = (trials.sizes < limit[trials.owners]) & ~is_beaten
+            is_open = (trials.sizes < limit[trials.owners]) & ~is_beaten & np.isfinite(found)
             if self.width > 1:
-                is_open &= ~_repeats(trials.owners, found)
+                is_open[is_open] = ~_repeats(trials.owners[is_open], found[is_open])
             trials, found = trials[np.flatnonzero(is_open)], found[is_open]
             states = trials[trials.leaders(self.width, found)]
 

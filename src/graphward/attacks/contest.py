@@ -11,6 +11,7 @@ from graphward.nn.batch import NODES_PER_CHUNK
 from graphward.training.classifier import Classifier
 
 _NODES_PER_CALL = 4 * NODES_PER_CHUNK
+_REPEATS = 8
 
 
 @dataclass(frozen=True)
@@ -86,15 +87,44 @@ class Contest:
     def offer(self, trials: Trials) -> np.ndarray:
         """Show the victim each trial, keep those that are better, and return their margins."""
         found = self.judge(trials)
-        entries, scores = Trials.concatenate([self.best, trials]), np.concatenate([self.margins, found])
+        # A newcomer wins a tie, so that a search can cross the plateaus of a victim that votes.
+        entries, scores = Trials.concatenate([trials, self.best]), np.concatenate([found, self.margins])
         cost = np.where(scores < 0, entries.sizes, np.inf) if self.thrifty else -entries.sizes
         winners = entries.leaders(1, cost, scores)
         self.best, self.margins = entries[winners], scores[winners]
         return found
 
     def judge(self, trials: Trials) -> np.ndarray:
+        return self._ask(trials)
+
+    def accuracy(self) -> float:
+        """The victim's accuracy under the best edits."""
+        return float((self.margins >= 0).mean())
+
+    def _ask(self, trials: Trials) -> np.ndarray:
         found = np.empty(len(trials))
         for rows in trials.chunks(self.graphs):
             edited = trials[rows].made_on(self.graphs)
             found[rows] = margins(self.victim.logits(edited), edited.y)
         return found
+
+
+class NoisyContest(Contest):
+    """For a randomised victim, where the best of many single answers is mostly luck.
+
+    One answer picks each graph's finalist, and fresh answers score it. It is a success only if their mean
+    margin is two standard deviations below zero.
+    """
+
+    def judge(self, trials: Trials) -> np.ndarray:
+        finalists = trials.leaders(1, self._ask(trials))
+        answers = self._ask_repeatedly(trials[finalists])
+        mean, found = answers.mean(axis=1), np.full(len(trials), np.inf)
+        found[finalists] = np.where(mean + 2 * answers.std(axis=1, ddof=1) < 0, mean, np.logaddexp(0, mean))
+        return found
+
+    def accuracy(self) -> float:
+        return float((self._ask_repeatedly(self.best) >= 0).mean())
+
+    def _ask_repeatedly(self, trials: Trials) -> np.ndarray:
+        return self._ask(trials[np.repeat(np.arange(len(trials)), _REPEATS)]).reshape(-1, _REPEATS)

@@ -3,8 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-from graphward.attacks.base import Attack
-from graphward.core.methods import Registry
+from graphward.attacks.base import Attack, Perturbation
+from graphward.attacks.hybrid import Hybrid
+from graphward.core.errors import InputError
+from graphward.core.methods import Registry, parse_name, split_outside_brackets
 
 ATTACKS: Registry[Attack] = Registry(
     "attack",
@@ -27,5 +29,20 @@ ATTACKS: Registry[Attack] = Registry(
 
 
 def create_attack(text: str, defaults: Mapping[str, Any] | None = None) -> Attack:
-    """The attack that `text` names. `defaults`, such as the budget, fill the options that it leaves out."""
-    return ATTACKS.create(text, defaults)
+    """The attack that `text` names. `defaults`, such as the budget, fill the options that it leaves out.
+
+    Perturbations joined by `+` make a hybrid, to which `stage` and `share` on any of them apply as a whole.
+    """
+    names = split_outside_brackets(text, "+")
+    if len(names) == 1:
+        return ATTACKS.create(text, defaults)
+    parts, settings = [], {}
+    for name in names:
+        part = ATTACKS.create(name, defaults)
+        if not isinstance(part, Perturbation):
+            raise InputError(f"A hybrid mixes perturbations, as in rewatt+boa, and '{name}' is not one.")
+        for option in parse_name(name)[1].keys() & {"stage", "share"}:
+            if settings.setdefault(option, getattr(part, option)) != getattr(part, option):
+                raise InputError(f"The parts of '{text}' differ in {option}, which applies to the whole. Give it once.")
+        parts.append(part)
+    return Hybrid.of(parts, settings)

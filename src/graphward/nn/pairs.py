@@ -88,6 +88,8 @@ class PairGradient:
         """Each graph's `count` flips of highest gain, among those that the constraints allow one at a time."""
         graphs, constraints = self.graphs, constraints or Constraints()
         left, right = self.sending, self.receiving
+        if not constraints.add:  # The products go unread, so keep them cheap.
+            left = right = np.zeros((len(left), 1), left.dtype)
         if not graphs.directed:
             left, right = np.hstack([left, right]), np.hstack([right, left])
         removal_gains = np.where(constraints.removable(graphs), -self.present, np.float32(-np.inf))

@@ -88,9 +88,7 @@ def download(folder: str, file: str) -> Path:
     path = roots()[-1] / folder / file
     with replacing(path) as partial, partial.open("wb") as output:
         try:
-            pooch.HTTPDownloader(progressbar=_SizeGuard(file), chunk_size=2**16, timeout=30)(
-                url, output, None
-            )
+            pooch.HTTPDownloader(progressbar=_SizeGuard(file), chunk_size=2**16, timeout=30)(url, output, None)
         except OSError as error:
             if error.errno:  # The disk, not the network.
                 raise
@@ -110,9 +108,7 @@ def _check_download(partial: Path, file: str, url: str) -> None:
     import zipfile
 
     content = Bundle(partial).read(partial.name)
-    is_wrong = (
-        not zipfile.is_zipfile(partial) if suffix(file) == ".zip" else content.lstrip()[:1] in (b"", b"<")
-    )
+    is_wrong = not zipfile.is_zipfile(partial) if suffix(file) == ".zip" else content.lstrip()[:1] in (b"", b"<")
     if is_wrong:
         raise InputError(f"What {url} sent is not {file}. Try again, or fetch it yourself and pass its path.")
 

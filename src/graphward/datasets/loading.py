@@ -1,5 +1,6 @@
 """`load`: a path, a name or Python objects as a `GraphSet`."""
 
+import difflib
 import os
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from graphward import io
-from graphward.core.errors import InputError, unknown
+from graphward.core.errors import InputError
 from graphward.core.methods import Registry, parse_name
 from graphward.datasets import catalog
 from graphward.datasets.recipe import Recipe
@@ -61,16 +62,19 @@ def load(
 
 def _load_named(text: str, request: io.Request) -> GraphSet:
     name = text.partition(":")[0].strip()
-    if recipe := next(
-        (known for known in DATASETS if catalog.canonical(known) == catalog.canonical(name)), None
-    ):
+    if recipe := next((known for known in DATASETS if catalog.canonical(known) == catalog.canonical(name)), None):
         return _as_requested(DATASETS.create(text.replace(name, recipe, 1)).build(), request)
     entry = catalog.published(name)
     if entry is None and catalog.find(name) is None:
         if any(mark in text.partition("=")[0] for mark in "/\\."):
             raise InputError(f"There is no file or folder {text}.")
         local = [known for known, _ in catalog.local_sets()]
-        raise unknown("data set or file", name, dict.fromkeys([*DATASETS, *local, *catalog.PUBLISHED]))
+        known = {other.lower(): other for other in (*DATASETS, *local, *catalog.PUBLISHED)}
+        nearest = difflib.get_close_matches(name.lower(), known, n=1)
+        hint = (
+            f"Did you mean '{known[nearest[0]]}'?" if nearest else f"Names include {', '.join(DATASETS)} and PROTEINS."
+        )
+        raise InputError(f"Unknown data set '{name}', and there is no such file. {hint}")
     if parse_name(text)[1]:
         raise InputError(f"The data set {name} takes no options.")
     if entry and request.label is None:
@@ -80,12 +84,8 @@ def _load_named(text: str, request: io.Request) -> GraphSet:
 
 def _as_requested(graphs: GraphSet, request: io.Request) -> GraphSet:
     if request.labelled and request.label not in (None, graphs.origin.label):
-        raise InputError(
-            f"{graphs.origin.name} has its labels already, so it takes no label '{request.label}'."
-        )
+        raise InputError(f"{graphs.origin.name} has its labels already, so it takes no label '{request.label}'.")
     if request.labelled and (graphs.y == UNLABELLED).any():
         raise InputError(f"{graphs.origin.name} was loaded without labels, and this needs them.")
-    extra = {
-        n: graphs.columns[find_column(n, graphs.columns)] for n in request.columns if n not in graphs.columns
-    }
+    extra = {n: graphs.columns[find_column(n, graphs.columns)] for n in request.columns if n not in graphs.columns}
     return replace(graphs, columns={**graphs.columns, **extra}) if extra else graphs

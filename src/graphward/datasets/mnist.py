@@ -84,17 +84,13 @@ def _read_idx(part: str) -> tuple[np.ndarray, np.ndarray]:
     """The images and digits of `train` or `t10k`, from the whole files or from shorter ones such as train30k."""
     arrays = []
     for kind, shape in (("images-idx3", (_SIDE, _SIDE)), ("labels-idx1", ())):
-        found = (
-            path for root in catalog.roots() for path in sorted(root.glob(f"mnist/{part}*-{kind}-ubyte*"))
-        )
+        found = (path for root in catalog.roots() for path in sorted(root.glob(f"mnist/{part}*-{kind}-ubyte*")))
         path = next(found, None) or catalog.download("mnist", f"{part}-{kind}-ubyte.gz")
         data, start = Bundle(path).read(path.name), 8 + 4 * len(shape)
         count = (len(data) - start) // int(np.prod(shape))
         if count < 1 or data[:start] != struct.pack(f">{len(shape) + 2}I", 0x801 + len(shape), count, *shape):
             raise InputError(f"{path} is cut off, or is not an MNIST idx file.")
-        arrays.append(
-            np.frombuffer(data, np.uint8, count * int(np.prod(shape)), start).reshape(count, *shape)
-        )
+        arrays.append(np.frombuffer(data, np.uint8, count * int(np.prod(shape)), start).reshape(count, *shape))
     if len(arrays[0]) != len(arrays[1]):
         raise InputError(f"MNIST's {part} files hold {len(arrays[0])} images and {len(arrays[1])} labels.")
     return arrays[0], arrays[1]

@@ -93,9 +93,7 @@ class SpuriousMotif(Recipe):
             shuffled[arcs],
             y,
             _CLASSES,
-            node_features=Features(
-                np.empty((len(values), 0)), values, (), tuple(f"x[{i}]" for i in range(4))
-            ),
+            node_features=Features(np.empty((len(values), 0)), values, (), tuple(f"x[{i}]" for i in range(4))),
             arc_truth=in_motif[arcs].all(axis=1),
             columns={"split": np.full(count, name, object), "base": _BASES[base]},
         )
@@ -121,9 +119,7 @@ def _place(bank: list[list[tuple[int, int]]], chosen: np.ndarray, starts: np.nda
     return np.array([edge for edges in bank for edge in edges])[rows] + starts[segments.owners(ptr), None]
 
 
-def _non_edges(
-    arcs: np.ndarray, node_ptr: np.ndarray, counts: np.ndarray, rng: np.random.Generator
-) -> np.ndarray:
+def _non_edges(arcs: np.ndarray, node_ptr: np.ndarray, counts: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Uniform pairs of distinct nodes that no arc joins. No graph here is complete, so the redraws end."""
     taken = np.sort(arcs.min(axis=1) << 31 | arcs.max(axis=1))
     graph = np.repeat(np.arange(len(counts)), counts)

@@ -34,19 +34,20 @@ def pack(
     origin = origin or Origin()
     ids = np.arange(1, len(num_nodes) + 1) if ids is None else np.asarray(ids)
     node_ptr = segments.pointers(np.asarray(num_nodes))
-    node_graph = segments.owners(node_ptr)
+    node_graph = segments.owners(node_ptr).astype(np.int32)
     u, v = np.asarray(arcs, np.int64).reshape(-1, 2).T
     _check_arcs(u, v, node_graph, ids)
-    is_loop = u == v
-    first, second = (u, v) if directed else (np.minimum(u, v), np.maximum(u, v))
-    keys = np.where(is_loop, -1, first << 31 | second)
-    order = np.argsort(keys, kind="stable")
-    rows = order[np.diff(keys[order], prepend=-1) != 0]
-    edge_graph = node_graph[first[rows]]
+    rows = _first_rows(u, v, directed)
+    edges = np.empty((len(rows), 2), np.int32)
+    edges[:, 0], edges[:, 1] = u[rows], v[rows]
+    if not directed:
+        edges[:, 0], edges[:, 1] = np.minimum(*edges.T), np.maximum(*edges.T)
+    edge_graph = node_graph[edges[:, 0]]
+    edges -= node_ptr.astype(np.int32)[edge_graph, None]
     graphs = GraphSet(
         node_ptr=node_ptr,
         edge_ptr=segments.pointers(np.bincount(edge_graph, minlength=len(ids))),
-        edges=np.column_stack([first[rows], second[rows]]) - node_ptr[edge_graph, None],
+        edges=edges,
         node_features=Features.blank(node_ptr[-1]) if node_features is None else node_features,
         edge_features=Features.blank(len(rows)) if arc_features is None else arc_features[rows],
         y=np.asarray(y),
@@ -57,13 +58,23 @@ def pack(
         columns=dict(columns or {}),
         edge_truth=None if arc_truth is None else arc_truth[rows],
     )
-    notes = [f"{is_loop.sum()} self-loops were dropped."] if is_loop.any() else []
+    self_loops = tuple(ids[node_graph[np.unique(u[u == v])]].tolist())
+    notes = [f"{len(self_loops):,} self-loops were dropped."] if self_loops else []
     is_empty = graphs.num_nodes == 0
     skipped = [*origin.skipped, *(Skipped(int(id_), "the graph has no nodes") for id_ in ids[is_empty])]
     origin = replace(
-        origin, skipped=tuple(sorted(skipped, key=lambda s: s.id)), notes=(*origin.notes, *notes)
+        origin, skipped=tuple(sorted(skipped, key=lambda s: s.id)), notes=(*origin.notes, *notes), self_loops=self_loops
     )
     return replace(graphs[~is_empty] if is_empty.any() else graphs, origin=origin)
+
+
+def _first_rows(u: np.ndarray, v: np.ndarray, directed: bool) -> np.ndarray:
+    """The first row of each distinct edge that is no self-loop, in the order of the edges."""
+    keys = u << 31 | v if directed else np.minimum(u, v) << 31 | np.maximum(u, v)
+    keys[u == v] = -1
+    order = np.argsort(keys, kind="stable")
+    keys = keys[order]
+    return order[keys != np.append(-1, keys[:-1])]
 
 
 def _check_arcs(u: np.ndarray, v: np.ndarray, node_graph: np.ndarray, ids: np.ndarray) -> None:

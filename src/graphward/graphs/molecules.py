@@ -87,9 +87,7 @@ def to_arrays(molecules: Iterable[Molecule | None]) -> Arrays:
             continue
         # Indexing is several times as fast as RDKit's iterators.
         for atom in map(molecule.GetAtomWithIdx, range(sizes[-1])):
-            atom_rows.extend(
-                (atom.GetAtomicNum(), atom.GetFormalCharge(), atom.GetTotalNumHs(), atom.GetIsAromatic())
-            )
+            atom_rows.extend((atom.GetAtomicNum(), atom.GetFormalCharge(), atom.GetTotalNumHs(), atom.GetIsAromatic()))
         for bond in map(molecule.GetBondWithIdx, range(bond_counts[-1])):
             bond_rows.extend(
                 (bond.GetBeginAtomIdx(), bond.GetEndAtomIdx(), _BOND_CODES.get(bond.GetBondType(), _OTHER))

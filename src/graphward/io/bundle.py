@@ -113,7 +113,7 @@ def stem(name: str) -> str:
 
 def refuse_pickles(bundle: Bundle) -> None:
     """Called once no format fits, so that pickles lying beside readable files do no harm."""
-    for name in bundle.names:
+    for name in bundle.names or [file.name for file in bundle.path.rglob("*.pt")]:
         if suffix(name) in _PICKLE_SUFFIXES or (len(bundle.names) == 1 and bundle.read(name)[:1] == b"\x80"):
             raise InputError(
                 f"{name} is pickled, and opening it could run code. If you trust it, open it yourself "

@@ -27,9 +27,7 @@ def cached(key: Iterable[bytes | str], build: Callable[[], GraphSet]) -> GraphSe
     """The stored set, or a newly built one. A damaged or read-only cache only costs time."""
     digest = hashlib.sha256(str(VERSION).encode())
     for part in key:
-        digest.update(
-            hashlib.sha256(part.encode(errors="replace") if isinstance(part, str) else part).digest()
-        )
+        digest.update(hashlib.sha256(part.encode(errors="replace") if isinstance(part, str) else part).digest())
     path = cache_folder() / "parsed" / f"{digest.hexdigest()[:32]}.npz"
     with suppress(OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error):
         return _load(path)
@@ -62,9 +60,7 @@ def _load(path: Path) -> GraphSet:
         parts = {name: arrays[name] for name in (*_ARRAYS, "edge_truth") if name in arrays}
         for name in _FEATURES:
             categories = tuple(Category(title, tuple(words)) for title, words in facts[name][0])
-            parts[name] = Features(
-                arrays[f"{name}.codes"], arrays[f"{name}.values"], categories, tuple(facts[name][1])
-            )
+            parts[name] = Features(arrays[f"{name}.codes"], arrays[f"{name}.values"], categories, tuple(facts[name][1]))
     origin: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in facts["origin"].items()}
     origin["skipped"] = tuple(Skipped(**entry) for entry in origin["skipped"])
     return GraphSet(

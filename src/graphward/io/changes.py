@@ -78,9 +78,7 @@ def compare(graphs: GraphSet, original: GraphSet) -> Changes:
             removed = {edge[:2] for edge in had - has.keys()}
             added = {edge[:2]: row for edge, row in has.items() if edge not in had}
         if nodes or removed or added or label != old_labels[old]:
-            changed[graph_id - 1] = Change(
-                new, None if label == old_labels[old] else label, nodes, removed, added
-            )
+            changed[graph_id - 1] = Change(new, None if label == old_labels[old] else label, nodes, removed, added)
     dropped = {graph_id - 1 for graph_id in source.keys() - set(ids)}
     return Changes(graphs, original.origin.label, changed, dropped)
 
@@ -103,9 +101,7 @@ class Layout(NamedTuple):
     new_arcs: Features
 
 
-def lay_out(
-    changes: Changes, node_graph: np.ndarray, arcs: np.ndarray, count: int, both_ways: bool
-) -> Layout:
+def lay_out(changes: Changes, node_graph: np.ndarray, arcs: np.ndarray, count: int, both_ways: bool) -> Layout:
     """`node_graph` has each node line's graph, and `arcs` rows of `(graph, u, v)` numbered within the graph."""
     sizes = np.bincount(node_graph, minlength=count)
     if max(changes.changed, default=0) >= count:

@@ -32,9 +32,7 @@ def read(path: Path, request: Request, *, use_cache: bool = True) -> GraphSet:
     try:
         bundle = _open(path.resolve())
         name = detect(bundle)
-        origin = Origin(
-            bundle.path.name if bundle.path.is_dir() else stem(bundle.path.name), name, str(bundle.path)
-        )
+        origin = Origin(bundle.path.name if bundle.path.is_dir() else stem(bundle.path.name), name, str(bundle.path))
 
         def parse() -> GraphSet:
             return assemble(module(name).read(bundle, request), request, origin)
@@ -60,12 +58,12 @@ def detect(bundle: Bundle) -> str:
     names = bundle.data_names
     if any(suffix(name) in GRAPH_SUFFIXES for name in names):
         return "graph-files"
-    if len(names) > 1 and any(
-        module("edge_lists").is_edge_list(bundle, name) for name in names[:: len(names) // 2]
-    ):
+    if len(names) > 1 and any(module("edge_lists").is_edge_list(bundle, name) for name in names[:: len(names) // 2]):
         return "graph-files"
     refuse_pickles(bundle)
-    if len(names) != 1:
+    if not names:
+        raise InputError(f"{bundle.path.name} is empty.")
+    if len(names) > 1:
         raise InputError(f"{bundle.path.name} is not one data set. Pass one of its files: {listed(names)}.")
     if suffix(bundle.main) in (".txt", "") and _DGCNN_START.match(bundle.read(bundle.main)):
         return "dgcnn"

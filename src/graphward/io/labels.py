@@ -64,7 +64,8 @@ def encode(values: Sequence[Any], name: str, is_text: bool) -> tuple[np.ndarray,
     """Each value's class, the sorted classes as written, and notes. Spellings of one label are one class."""
     values = [scalar(value) for value in values]
     written = Counter(values)
-    keys = _keys(written, is_text)
+    is_mixed = len({isinstance(value, str) for value in written if value not in (None, "")}) > 1
+    keys = _keys(written, is_text or is_mixed)
     spellings: dict[Any, list[Any]] = {}
     for value, _ in written.most_common():
         if keys[value] is not None:

@@ -19,18 +19,14 @@ def check_bytes(size: int, name: str) -> None:
 
 def check_graphs(count: int) -> None:
     if count > MAX_GRAPHS:
-        raise InputError(
-            f"There are {count:,} graphs, and the limit is {MAX_GRAPHS:,}. Use a sample of them."
-        )
+        raise InputError(f"There are {count:,} graphs, and the limit is {MAX_GRAPHS:,}. Use a sample of them.")
 
 
 def check_graph(nodes: int, graph_id: int) -> None:
     if nodes < 0:
         raise InputError(f"Graph {graph_id} has a negative number of nodes.")
     if nodes > MAX_NODES_A_GRAPH:
-        raise InputError(
-            f"Graph {graph_id} has {nodes:,} nodes, and the limit is {MAX_NODES_A_GRAPH:,} a graph."
-        )
+        raise InputError(f"Graph {graph_id} has {nodes:,} nodes, and the limit is {MAX_NODES_A_GRAPH:,} a graph.")
 
 
 def check_nodes(total: int) -> None:

@@ -15,9 +15,7 @@ _WIDEST_RANGE = 4096
 
 def read_matrix(bundle: Bundle, name: str, dtype: type, *, width: int = 0, rows: int = -1) -> np.ndarray:
     """`[rows, width]`. Commas, semicolons, tabs or spaces separate the numbers."""
-    data = (
-        bundle.read(name).removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n").translate(_SEPARATORS, b'"')
-    )
+    data = bundle.read(name).removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n").translate(_SEPARATORS, b'"')
     matrix = _parse(data, name, dtype) if data.strip() else np.empty((0, width or 1), dtype)
     if width and matrix.shape[1] != width:
         raise InputError(f"{name} has {matrix.shape[1]} numbers a line, and should have {width}.")
@@ -80,8 +78,7 @@ def category_lines(features: Features, separator: str) -> list[str]:
         raise InputError("A node or edge has no category, which this format cannot express.")
     vocabularies = [category.vocabulary for category in features.categories]
     return [
-        separator.join(words[code] for words, code in zip(vocabularies, row, strict=True))
-        for row in features.codes
+        separator.join(words[code] for words, code in zip(vocabularies, row, strict=True)) for row in features.codes
     ]
 
 

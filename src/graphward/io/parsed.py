@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from graphward.core.errors import InputError
-from graphward.graphs import Features, GraphSet, Label, Origin, Skipped, pack, segments
+from graphward.graphs import Features, GraphSet, Label, Origin, Skipped, pack
 from graphward.graphs.graphset import UNLABELLED
 from graphward.io import labels, limits
 
@@ -52,7 +52,6 @@ class Parsed:
     arc_truth: np.ndarray | None = None
     has_direction: bool = True
     """False where the format itself says that edges are undirected."""
-    keep_direction: bool = False
     molecular: bool = False
     classes: Sequence[Label] = ()
     """The classes and their order, where the input states them."""
@@ -66,9 +65,7 @@ class Parsed:
 def assemble(parsed: Parsed, request: Request, origin: Origin) -> GraphSet:
     num_nodes = np.asarray(parsed.num_nodes, np.int64)
     limits.check_sizes(num_nodes)
-    reasons = (
-        dict.fromkeys(np.flatnonzero(num_nodes == 0).tolist(), "the graph has no nodes") | parsed.skipped
-    )
+    reasons = dict.fromkeys(np.flatnonzero(num_nodes == 0).tolist(), "the graph has no nodes") | parsed.skipped
     keep = np.ones(len(num_nodes), bool)
     keep[list(reasons)] = False
     y = np.full(len(keep), UNLABELLED)
@@ -78,7 +75,7 @@ def assemble(parsed: Parsed, request: Request, origin: Origin) -> GraphSet:
     if label is not None:
         values = parsed.fields[label]
         y[keep], classes, merged = labels.encode(
-            [values[i] for i in np.flatnonzero(keep)], label, parsed.is_text
+            [values[i] for i in np.flatnonzero(keep).tolist()], label, parsed.is_text
         )
         if parsed.classes and set(classes) <= set(parsed.classes):
             y = np.array([*map(parsed.classes.index, classes), UNLABELLED])[y]
@@ -90,7 +87,7 @@ def assemble(parsed: Parsed, request: Request, origin: Origin) -> GraphSet:
         first = f" Graph {min(reasons) + 1}: {reasons[min(reasons)]}." if reasons else ""
         raise InputError(f"{origin.name} holds no usable graph.{first}")
     arcs = np.asarray(parsed.arcs, np.int64).reshape(-1, 2)
-    directed = parsed.has_direction and (request.directed or parsed.keep_direction)
+    directed = parsed.has_direction and request.directed and not parsed.molecular
     graphs = pack(
         num_nodes,
         arcs,
@@ -107,14 +104,10 @@ def assemble(parsed: Parsed, request: Request, origin: Origin) -> GraphSet:
         from graphward.graphs.chemistry import refreshed  # Its kernels are slow to import.
 
         graphs = refreshed(graphs, graphs)
-    looped = np.unique(arcs[arcs[:, 0] == arcs[:, 1], 0])
-    loop_ids = np.searchsorted(segments.pointers(num_nodes), looped, side="right")
     notes += _edge_notes(arcs, graphs, parsed.has_direction, request.directed)
-    notes += [f"{len(looped):,} self-loops were dropped."] if len(looped) else []
+    notes += graphs.origin.notes
     skipped = tuple(Skipped(position + 1, reason) for position, reason in sorted(reasons.items()))
-    origin = replace(origin, label=label, skipped=skipped, notes=tuple(notes))
-    if hasattr(origin, "self_loops"):
-        origin = replace(origin, self_loops=tuple(loop_ids.tolist()))
+    origin = replace(origin, label=label, skipped=skipped, notes=tuple(notes), self_loops=graphs.origin.self_loops)
     return replace(graphs if len(graphs) == keep.sum() else graphs[keep[graphs.ids - 1]], origin=origin)
 
 

@@ -29,12 +29,9 @@ def read(bundle: Bundle, request: Request) -> Parsed:
             skipped[place] = "the row repeats the header"
     if skipped:
         fields = {
-            name: ["" if i in skipped else cell for i, cell in enumerate(cells)]
-            for name, cells in fields.items()
+            name: ["" if i in skipped else cell for i, cell in enumerate(cells)] for name, cells in fields.items()
         }
-    label = (
-        request.label_column(fields) if texts else None
-    )  # Before the slow part, so that a mistake costs no wait.
+    label = request.label_column(fields) if texts else None  # Before the slow part, so that a mistake costs no wait.
     parsed = parse(texts, fields, skipped)
     parsed.default_label = label
     return parsed
@@ -95,10 +92,10 @@ def write(bundle: Bundle, changes: Changes) -> dict[str, bytes | None]:
 
 
 def edited_smiles(graphs: GraphSet, position: int, source: str) -> str:
-    return molecules.write_smiles(edited(graphs, position, molecules.read_smiles(source)))
+    return molecules.write_smiles(edited(graphs, position, molecules.read_smiles(source) if source else None))
 
 
-def edited(graphs: GraphSet, position: int, source: molecules.Molecule) -> molecules.Molecule:
+def edited(graphs: GraphSet, position: int, source: molecules.Molecule | None) -> molecules.Molecule:
     """`source` with the graph's edits. It must be valid, or no reader would take it back."""
     molecule = molecules.to_rdkit(graphs, position, source)
     if problem := molecules.sanitize(molecule):

@@ -49,9 +49,7 @@ class _Text:
         except csv.Error as error:
             raise InputError(f"{name}, line {self.ends[-1] + 1}: {error}. Is a quote left open?") from None
         if self.rows[-1] != ["end"]:
-            raise InputError(
-                f"{name}, line {self.ends[-2] + 1}: a quote is never closed. Is the file cut off?"
-            )
+            raise InputError(f"{name}, line {self.ends[-2] + 1}: a quote is never closed. Is the file cut off?")
         del self.rows[-2:]
 
     @staticmethod
@@ -70,7 +68,7 @@ class _Text:
         for number, row in enumerate(self.rows):
             text = "".join(self.lines[self.ends[number] : self.ends[number + 1]])
             if number in cells:
-                new = dict(enumerate(row)) | cells[number]
+                new = {**dict(enumerate(row)), **cells[number]}
                 ending = text[len(text.rstrip("\r\n")) :] or "\n"
                 writer = csv.writer(output, delimiter=self.separator, lineterminator=ending)
                 writer.writerow(new.get(column, "") for column in range(max(new) + 1))
@@ -129,9 +127,7 @@ class _Workbook:
         for number in range(len(self.rows)):
             gone += number in dropped
             if gone and number not in dropped:
-                sheet.move_range(
-                    openpyxl.worksheet.cell_range.CellRange(None, 1, number + 1, width, number + 1), -gone
-                )
+                sheet.move_range(openpyxl.worksheet.cell_range.CellRange(None, 1, number + 1, width, number + 1), -gone)
         if gone:
             sheet.delete_rows(len(self.rows) - gone + 1, gone)
         output = io.BytesIO()
@@ -168,9 +164,7 @@ class _Parquet:
                     values[number - 1] = typed.get(str(row[column]), row[column])
             frame = frame.with_columns(polars.Series(series.name, values, series.dtype))
         output = io.BytesIO()
-        keep = polars.Series(
-            [number not in dropped for number in range(1, len(self.rows))], dtype=polars.Boolean
-        )
+        keep = polars.Series([number not in dropped for number in range(1, len(self.rows))], dtype=polars.Boolean)
         frame.filter(keep).write_parquet(output)
         return output.getvalue()
 
@@ -186,9 +180,7 @@ class Table:
 
     @property
     def fields(self) -> dict[str, list[str]]:
-        return {
-            name: [row[i] if i < len(row) else "" for row in self.rows] for i, name in enumerate(self.header)
-        }
+        return {name: [row[i] if i < len(row) else "" for row in self.rows] for i, name in enumerate(self.header)}
 
     def rewritten(self, cells: Mapping[int, Mapping[str, Any]], dropped: Collection[int]) -> bytes:
         """The file with new values in some cells, by row and column name, and without some rows."""
@@ -203,9 +195,7 @@ def read_table(bundle: Bundle, name: str, rate: Callable[[Row], int]) -> Table:
     """`rate` says how much a row looks like the header (0 for not at all), or that it is `DATA`."""
     source: _Text | _Workbook | _Parquet
     if suffix(name) in (".xlsx", ".xlsm"):
-        source = _Workbook(
-            bundle, name, lambda rows: _fits([row for row in rows if any(row)][:_SAMPLE], rate)
-        )
+        source = _Workbook(bundle, name, lambda rows: _fits([row for row in rows if any(row)][:_SAMPLE], rate))
     else:
         source = _Parquet(bundle, name) if suffix(name) in (".parquet", ".pq") else _Text(bundle, name)
     stripped = ([cell.strip() for cell in row] for row in source.rows)
@@ -217,9 +207,7 @@ def read_table(bundle: Bundle, name: str, rate: Callable[[Row], int]) -> Table:
     header = [""] * max(map(len, rows)) if at < 0 else rows[at]
     for column, title in enumerate(header):
         is_repeat = title in header[:column]
-        header[column] = (
-            f"column {column + 1}" if not title else f"{title} ({column + 1})" if is_repeat else title
-        )
+        header[column] = f"column {column + 1}" if not title else f"{title} ({column + 1})" if is_repeat else title
     return Table(header, rows[at + 1 :], places[at + 1 :], source)
 
 
@@ -248,6 +236,4 @@ def _as_text(value: Any) -> str:
 
 def _check_cells(count: int, name: str) -> None:
     if count > _MOST_CELLS:
-        raise InputError(
-            f"{name} has more than the limit of {_MOST_CELLS:,} cells. Leave out unused columns."
-        )
+        raise InputError(f"{name} has more than the limit of {_MOST_CELLS:,} cells. Leave out unused columns.")

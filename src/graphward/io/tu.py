@@ -55,9 +55,7 @@ def write(bundle: Bundle, changes: Changes) -> dict[str, bytes | None]:
     files = _files(bundle)
     node_graph, arcs = _structure(bundle, files)
     per_graph = {
-        p: bundle.lines(name)
-        for p, name in files.items()
-        if p.startswith("graph_") and p != "graph_indicator"
+        p: bundle.lines(name) for p, name in files.items() if p.startswith("graph_") and p != "graph_indicator"
     }
     count = max(int(node_graph.max()) + 1, len(per_graph.get("graph_labels", ())))
     order = np.argsort(node_graph, kind="stable")
@@ -103,9 +101,7 @@ def _files(bundle: Bundle) -> dict[str, str]:
     }
     for part in ("A", "graph_indicator"):
         if part.lower() not in files:
-            raise InputError(
-                f"{prefix}_{part}.txt is missing. Pass the folder or zip that holds the whole set."
-            )
+            raise InputError(f"{prefix}_{part}.txt is missing. Pass the folder or zip that holds the whole set.")
     return files
 
 
@@ -128,9 +124,7 @@ def _structure(bundle: Bundle, files: dict[str, str]) -> tuple[np.ndarray, np.nd
 
 def _features(bundle: Bundle, files: dict[str, str], kind: str, rows: int) -> Features:
     codes, values = (
-        matrices.read_matrix(bundle, files[part], dtype, rows=rows)
-        if part in files
-        else np.empty((rows, 0), dtype)
+        matrices.read_matrix(bundle, files[part], dtype, rows=rows) if part in files else np.empty((rows, 0), dtype)
         for part, dtype in ((f"{kind}_labels", np.int64), (f"{kind}_attributes", np.float32))
     )
     return matrices.features_of(codes, matrices.numbered("label", codes.shape[1]), values, "attribute")

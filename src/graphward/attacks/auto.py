@@ -8,7 +8,7 @@ import numpy as np
 from graphward.attacks import refining, sampling, search
 from graphward.attacks.base import Access, Perturbation
 from graphward.attacks.climbing import Climb, Guide, gradient_guide
-from graphward.attacks.contest import Contest, NoisyContest, Trials
+from graphward.attacks.contest import Contest, NoisyContest
 from graphward.attacks.surrogate import train_surrogate
 from graphward.attacks.threat import Scene
 from graphward.core.errors import UnsupportedError
@@ -21,6 +21,7 @@ from graphward.training.classifier import Classifier
 _STEPS = 10
 _GENERATIONS = 16
 _MOST_EFFORT = 8
+_SHORTLIST = 3
 _SURROGATE_NODES = 40_000
 _SURROGATE = {"hidden": (32, 32), "pool": "mean-max", "norm": True, "features": "all", "balance": True}
 _SURROGATE_RECIPE = {"epochs": 15, "batch_size": 64, "lr": 0.01, "schedule": "one-cycle"}
@@ -41,7 +42,7 @@ class Auto(Perturbation):
         is_randomized, alive = _is_randomized(victim, probe), _share_with_gradient(victim, probe)
         contest = (NoisyContest if is_randomized else Contest)(graphs, victim)
         contest.offer(contest.best)
-        siege = _Siege(contest, self.allowance(graphs), scene, [_both_kinds(victim)] if alive else [])
+        siege = _Siege(contest, self.allowance(graphs), scene, [_varied(victim)] if alive else [])
         accuracy_after = {}
         for name, stage in (("gradient", siege.gradient), ("transfer", siege.transfer), ("query", siege.query)):
             if len(contest.holding):
@@ -72,7 +73,7 @@ class _Siege:
         for model in ("gin", "gcn"):
             if len(self.contest.holding) and np.count_nonzero(known.class_counts) > 1:
                 self.guides.append(
-                    _both_kinds(train_surrogate(known, self.scene, model, **_SURROGATE, **_SURROGATE_RECIPE))
+                    _varied(train_surrogate(known, self.scene, model, **_SURROGATE, **_SURROGATE_RECIPE))
                 )
                 self._climb(self.guides[-1], tries=4 + 2 * self._effort(), width=(self._effort() + 1) // 2)
 
@@ -86,7 +87,7 @@ class _Siege:
         refining.prune(self.contest, self._constraints)
         for guide in [*self.guides[:1], self._random_guide]:
             limit = (self.contest.best.sizes - 1) * self.contest.is_done
-            Climb(guide, self._constraints, _STEPS, tries=16).run(self.contest, limit)
+            Climb(guide, self._constraints, _STEPS, tries=12, width=3).run(self.contest, limit)
 
     @property
     def _constraints(self) -> Constraints:
@@ -105,18 +106,29 @@ class _Siege:
         return RankedFlips(flips, -segments.ranks(flips[:, 0]))
 
 
-def _both_kinds(model: Classifier) -> Guide:
-    """Additions and removals in turn, since a first-order estimate can favour either kind wrongly."""
+def _varied(model: Classifier) -> Guide:
+    """Additions and removals in turn, at ever new nodes. A first-order estimate errs alike for flips that are alike."""
 
     def guide(graphs: GraphSet, count: int, constraints: Constraints) -> RankedFlips:
         gradient = model.pair_gradient(graphs, search.error)
-        kinds = [gradient.best(count, replace(constraints, **{kind: False})) for kind in ("add", "remove")]
+        kinds = [gradient.best(_SHORTLIST * count, replace(constraints, **{kind: False})) for kind in ("add", "remove")]
+        kinds = [_spread(graphs, kind) for kind in kinds]
         flips, gains = (np.concatenate(parts) for parts in zip(*kinds, strict=True))
         turns = np.concatenate([segments.ranks(kind.flips[:, 0]) for kind in kinds])
         order = np.lexsort((-gains, turns, flips[:, 0]))
+        order = order[turns[order] < count]
         return RankedFlips(flips[order], gains[order])
 
     return guide
+
+
+def _spread(graphs: GraphSet, ranked: RankedFlips) -> RankedFlips:
+    """Reordered by how many better flips touch the less used of each flip's two nodes."""
+    ends = (ranked.flips[:, 1:] + graphs.node_ptr[ranked.flips[:, :1]]).ravel()
+    by_node, uses = np.argsort(ends, kind="stable"), np.empty_like(ends)
+    uses[by_node] = segments.ranks(ends[by_node])
+    order = np.lexsort((uses.reshape(-1, 2).min(axis=1), ranked.flips[:, 0]))
+    return RankedFlips(ranked.flips[order], ranked.gains[order])
 
 
 def _is_randomized(victim: Classifier, graphs: GraphSet) -> bool:

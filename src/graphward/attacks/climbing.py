@@ -40,8 +40,11 @@ class Climb:
             if not len(states):
                 return
             wanted = -((states.sizes - limit[states.owners]) // steps_left)
+            # The unedited graph is a beam of one, and gets the tries of a whole beam.
+            tries = self.tries * (self.width if steps_left == self.steps else 1)
             chunks = states.chunks(contest.graphs, NODES_PER_CHUNK)
-            trials = Trials.concatenate([self._extend(contest.graphs, states[rows], wanted[rows]) for rows in chunks])
+            parts = [self._extend(contest.graphs, states[rows], wanted[rows], tries) for rows in chunks]
+            trials = Trials.concatenate(parts)
             found = contest.offer(trials)
             is_beaten = contest.is_done[trials.owners] & (contest.best.sizes[trials.owners] <= trials.sizes + 1)
             is_open = (trials.sizes < limit[trials.owners]) & ~is_beaten & np.isfinite(found)
@@ -50,17 +53,17 @@ class Climb:
             trials, found = trials[np.flatnonzero(is_open)], found[is_open]
             states = trials[trials.leaders(self.width, found)]
 
-    def _extend(self, graphs: GraphSet, states: Trials, wanted: np.ndarray) -> Trials:
+    def _extend(self, graphs: GraphSet, states: Trials, wanted: np.ndarray, tries: int) -> Trials:
         clean = graphs[states.owners]
         current = clean.apply(states.edits)
-        count = wanted.max() + states.sizes.max() + 2 * self.tries + search.SPARE_CANDIDATES
+        count = wanted.max() + states.sizes.max() + 2 * tries + search.SPARE_CANDIDATES
         flips, gains = self.guide(current, count, self.constraints)
         is_new = (clean.edge_rows(flips) >= 0) == (current.edge_rows(flips) >= 0)
         flips, gains = flips[is_new], gains[is_new]
         if wanted.max() == 1:
             # Flips of equal gain mostly differ by a symmetry of the graph, so one of them speaks for all.
             flips = flips[np.lexsort((_repeats(flips[:, 0], gains), flips[:, 0]))]
-            flips = flips[segments.ranks(flips[:, 0]) < self.tries]
+            flips = flips[segments.ranks(flips[:, 0]) < tries]
             return states[flips[:, 0]].then(Edits(np.column_stack([np.arange(len(flips)), flips[:, 1:]])))
         ranks = segments.ranks(flips[:, 0])
         steps = (self.constraints.take(current, flips[ranks >= skipped], wanted) for skipped in range(self.tries))

@@ -14,7 +14,7 @@ from graphward.attacks.threat import Scene
 from graphward.graphs import Edits, GraphSet
 from graphward.training.classifier import Classifier
 
-_START, _RATE, _DRAWS, _BISECTIONS = 1e-3, 1.0, 10, 16
+_START, _RATE, _DRAWS, _BISECTIONS = 1e-3, 3.0, 10, 16
 
 
 class SPAC(Perturbation):
@@ -22,11 +22,11 @@ class SPAC(Perturbation):
 
     Projected gradient ascent on |eig(A') - eig(A)| / |eig(A)|, where eig gives the sorted eigenvalues of
     D^-1/2 (A + I) D^-1/2, A' = A + (1 - 2A) P, and P is in [0, 1] with a sum within the budget. Flips are then
-    drawn from P. Unlike the authors' code, each graph is solved alone with a normalised gradient, and the draws
+    drawn from P. Unlike the authors' code, each graph is solved alone, in 20 normalised steps, and the draws
     are ranked by spectral distance and not by the victim. A directed graph has the spectrum of (A + A^T) / 2.
     """
 
-    steps: PositiveInt = 50
+    steps: PositiveInt = 20
 
     max_nodes: ClassVar[int] = 1000
 

@@ -2,13 +2,14 @@
 
 import os
 import secrets
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import platformdirs
 
-from graphward.core.errors import GraphwardError
+from graphward.core.errors import GraphwardError, InputError
 
 PARTIAL_SUFFIX = ".partial"
 
@@ -38,3 +39,25 @@ def write_atomically(path: Path, content: str | bytes) -> None:
 def cache_folder() -> Path:
     """Where downloads and parsed data are kept: `$GRAPHWARD_CACHE`, or the user's cache."""
     return Path(os.environ.get("GRAPHWARD_CACHE") or platformdirs.user_cache_dir("graphward"))
+
+
+def check_unused(folder: Path) -> None:
+    """Refuse a folder that holds other work."""
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(f"{folder} already holds other work, and is never overwritten. Choose another --out.")
+
+
+@contextmanager
+def new_folder(folder: Path) -> Iterator[Path]:
+    """Yield a draft folder, whose contents move into the unused `folder` only once they are whole."""
+    check_unused(folder)
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        # An empty folder that exists may be a mount or someone's working directory, so it is filled, not replaced.
+        with tempfile.TemporaryDirectory(PARTIAL_SUFFIX, ".", folder if folder.exists() else folder.parent) as draft:
+            yield Path(draft)
+            folder.mkdir(exist_ok=True)
+            for entry in Path(draft).iterdir():
+                entry.rename(folder / entry.name)
+    except OSError as error:
+        raise GraphwardError(f"Cannot write {folder}: {error.strerror or error}.") from error

@@ -35,6 +35,8 @@ class Method(Options):
 
     version: ClassVar[int] = 1
     """Raise it when results change, so that stored trials run again."""
+    effort: ClassVar[float] = 1.0
+    """Roughly what it costs, in plain trainings of the model. Only estimates of time use it."""
 
     def identity(self) -> dict[str, Any]:
         """Everything that decides this method's results, for a trial's key."""

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from graphward.graphs import topology
-from graphward.graphs.features import Category, Features
+from graphward.graphs.features import Category
 from graphward.graphs.graphset import GraphSet
 
 _COUNTS = tuple(str(count) for count in range(9))
@@ -30,11 +30,8 @@ BOND_CATEGORIES = (
     Category("in_ring", _FLAG),
 )
 SINGLE = 0
+"""A new bond has code 0 in both categories."""
 _HYDROGENS_REPLACED = np.array([1, 2, 3, 1, 0])
-
-
-def single_bonds(count: int) -> Features:
-    return Features(np.zeros((count, 2), np.int32), np.empty((count, 0), np.float32), BOND_CATEGORIES)
 
 
 def spare_hydrogens(before: GraphSet, after: GraphSet) -> np.ndarray:

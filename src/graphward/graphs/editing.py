@@ -23,15 +23,14 @@ def apply(graphs: GraphSet, edits: Edits) -> GraphSet:
     edges = np.concatenate([graphs.edges.take(kept, axis=0), added[:, 1:]])
     # Two sorted runs, which a stable sort merges in linear time.
     order = np.argsort((graphs.node_ptr[edge_graph] + edges[:, 0]) << 31 | edges[:, 1], kind="stable")
-    rows = np.concatenate([kept, len(graphs.edges) + np.arange(len(added))])[order]
-    new = chemistry.single_bonds(len(added)) if graphs.molecular else graphs.edge_features.typical(len(added))
+    rows = np.concatenate([kept, np.full(len(added), len(graphs.edges))])[order]
     truth = graphs.edge_truth
     edited = replace(
         graphs,
         edge_ptr=segments.pointers(np.bincount(edge_graph, minlength=len(graphs))),
         edges=edges.take(order, axis=0),
-        edge_features=Features.concatenate([graphs.edge_features, new])[rows],
-        edge_truth=None if truth is None else np.append(truth, np.zeros(len(added), bool))[rows],
+        edge_features=Features.concatenate([graphs.edge_features, graphs.new_edge])[rows],
+        edge_truth=None if truth is None else np.append(truth, False)[rows],
     )
     return chemistry.refreshed(graphs, edited) if graphs.molecular else edited
 

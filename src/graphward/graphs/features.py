@@ -29,6 +29,8 @@ class Features:
     """float32 `[rows, len(numeric)]`, all finite."""
     categories: tuple[Category, ...] = ()
     numeric: tuple[str, ...] = ()
+    is_integer: bool = False
+    """Whether `values` came as an integer tensor, such as the indices that PyG embeds."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "codes", frozen(self.codes, np.int32))
@@ -71,13 +73,15 @@ class Features:
                 table = [new_code.get(word, MISSING) for word in own[category.name].vocabulary]
                 codes[:, position] = np.array([*table, MISSING])[self.column(category.name)]
             values = self.values[:, [self.numeric.index(name) for name in numeric]]
-        return Features(codes, values, tuple(categories), tuple(numeric))
+        return Features(codes, values, tuple(categories), tuple(numeric), self.is_integer)
 
-    def typical(self, rows: int) -> Features:
+    def typical(self, rows: int = 1) -> Features:
         """Rows of the commonest categories and the mean numbers: what an added edge looks like."""
         known = (column[column != MISSING] for column in self.codes.T)
         codes = np.array([np.bincount(column).argmax() if len(column) else MISSING for column in known])
         values = self.values.sum(axis=0) / max(len(self), 1)
+        if self.is_integer and len(self):
+            values = np.quantile(self.values, 0.5, axis=0, method="lower")
         return replace(self, codes=np.tile(codes, (rows, 1)), values=np.tile(values, (rows, 1)))
 
     @staticmethod

@@ -70,11 +70,17 @@ class GraphSet:
     edge_truth: np.ndarray | None = None
     """bool `[edges]`: the edges that cause the label, where the data knows them."""
     origin: Origin = Origin()
+    new_edge: Features = field(default_factory=lambda: Features.blank(1))
+    """The one row of features that an added edge gets. It is fixed at loading, so that subsets agree on it."""
 
     def __post_init__(self) -> None:
         for name in ("node_ptr", "edge_ptr", "y", "ids"):
             object.__setattr__(self, name, frozen(getattr(self, name), np.int64))
         object.__setattr__(self, "edges", frozen(self.edges, np.int32))
+        edges = self.edge_features
+        if self.new_edge.names != edges.names:
+            single_bond = replace(edges, codes=np.zeros((1, len(edges.categories))), values=np.empty((1, 0)))
+            object.__setattr__(self, "new_edge", single_bond if self.molecular else edges.typical())
 
     def __len__(self) -> int:
         return len(self.y)

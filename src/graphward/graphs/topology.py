@@ -37,14 +37,14 @@ def bridges(graphs: GraphSet) -> np.ndarray:
 
 def node_colors(graphs: GraphSet, rounds: int) -> np.ndarray:
     """uint64 `[rounds + 1, nodes]`: Weisfeiler-Lehman hashes of each node's categories and surroundings."""
-    return _refine(graphs, _hash_rows(graphs.node_features.codes.astype(np.int64)), rounds)
+    return _refine(graphs, hash_rows(graphs.node_features.codes.astype(np.int64)), rounds)
 
 
 def graph_hashes(graphs: GraphSet) -> np.ndarray:
     """A hash of structure and node features that ignores node order. Isomorphic graphs share it."""
     features = graphs.node_features
     rows = np.hstack([features.codes, features.values.view(np.int32)]).astype(np.int64)
-    return np.add.reduceat(_refine(graphs, _hash_rows(rows), 4)[-1], graphs.node_ptr[:-1])
+    return np.add.reduceat(_refine(graphs, hash_rows(rows), 4)[-1], graphs.node_ptr[:-1])
 
 
 def _refine(graphs: GraphSet, start: np.ndarray, rounds: int) -> np.ndarray:
@@ -52,11 +52,11 @@ def _refine(graphs: GraphSet, start: np.ndarray, rounds: int) -> np.ndarray:
     colors = [start]
     for _ in range(rounds):
         running = np.append(np.uint64(0), np.cumsum(colors[-1][around.node]))
-        colors.append(_hash_rows(np.column_stack([colors[-1], np.diff(running[around.ptr])])))
+        colors.append(hash_rows(np.column_stack([colors[-1], np.diff(running[around.ptr])])))
     return np.stack(colors)
 
 
-def _hash_rows(rows: np.ndarray) -> np.ndarray:
+def hash_rows(rows: np.ndarray) -> np.ndarray:
     state = np.ones(len(rows), np.uint64)
     for column in rows.T:
         state = (state + column.astype(np.uint64)) * np.uint64(0x9E3779B97F4A7C15)

@@ -43,6 +43,8 @@ class Columns(Options):
     numeric: tuple[str, ...]
     mean: tuple[float, ...]
     std: tuple[float, ...]
+    is_integer: bool = False
+    """Whether a user's model takes these columns as integers, as it did in their own PyG data."""
 
     @classmethod
     def fit(cls, features: Features, use: FeatureUse) -> Columns:
@@ -55,7 +57,13 @@ class Columns(Options):
             scaled = ~((values == 0) | (values == 1)).all(axis=0)
             mean[scaled], std[scaled] = values.mean(0, np.float64)[scaled], values.std(0, np.float64)[scaled]
             std[std < 1e-12] = 1
-        return cls(categories=features.categories, numeric=features.numeric, mean=tuple(mean), std=tuple(std))
+        return cls(
+            categories=features.categories,
+            numeric=features.numeric,
+            mean=tuple(mean),
+            std=tuple(std),
+            is_integer=use == "raw" and features.is_integer,
+        )
 
     @property
     def width(self) -> int:

@@ -6,7 +6,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from graphward.graphs import chemistry
 from graphward.nn.batch import Batch, Normalization
 from graphward.nn.cpu import attention, dense, sparse
 from graphward.nn.encoding import SparseRows
@@ -67,9 +66,8 @@ def edge_message_sum(x: Tensor, project: nn.Linear, batch: Batch) -> Tensor:
     sender, _, edge = batch.structure.arcs
     out = _deliver((x.index_select(0, sender) + edge_rows.index_select(0, edge)).relu(), x, batch)
     if batch.tape is not None:
-        graphs = batch.source.graphs
-        new_edge = chemistry.single_bonds(1) if graphs.molecular else graphs.edge_features.typical(1)
-        batch.tape.append((out, (x + project(batch.tensor(batch.source.encoder.encode_edges(new_edge)))).relu()))
+        new_edge = batch.source.encoder.encode_edges(batch.source.graphs.new_edge)
+        batch.tape.append((out, (x + project(batch.tensor(new_edge))).relu()))
     return out
 
 
@@ -91,7 +89,7 @@ def attend(z: Tensor, att_src: Tensor, att_dst: Tensor, bias: Tensor, batch: Bat
     sums = _deliver(score[..., None] * z.index_select(0, sender), own[..., None] * z, batch)
     out = (sums / _deliver(score, own, batch)[..., None]).mean(1)
     if batch.tape is not None:
-        out = out + _new_neighbor_probe(z.mean(1), out.detach(), batch)
+        out = out + new_neighbor_probe(z.mean(1), out.detach(), batch)
     return _finish(out, bias, relu)
 
 
@@ -122,8 +120,8 @@ def _deliver(messages: Tensor, start: Tensor, batch: Batch) -> Tensor:
     return start.index_add(0, receiver, messages)
 
 
-def _new_neighbor_probe(sent: Tensor, out: Tensor, batch: Batch) -> Tensor:
-    """Zeros that put attention on the tape, taking a new neighbor to get an even share of it."""
+def new_neighbor_probe(sent: Tensor, out: Tensor, batch: Batch) -> Tensor:
+    """Zeros that put a weighted mean on the tape, taking a new neighbor to get an even share of it."""
     assert batch.tape is not None
     ones = out.new_ones(len(out), 1)
     gained, displaced = torch.zeros_like(out, requires_grad=True), torch.zeros_like(ones, requires_grad=True)

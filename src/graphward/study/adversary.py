@@ -1,5 +1,8 @@
 """The attacker that defenses are handed."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from graphward.attacks import runner
 from graphward.attacks.base import Perturbation
 from graphward.attacks.registry import create_attack
@@ -8,10 +11,10 @@ from graphward.graphs import Edits, GraphSet
 from graphward.training.classifier import Classifier
 
 
-def perturbation_named(name: str) -> Perturbation:
-    attack = create_attack(name)
+def perturbation_named(name: str, defaults: Mapping[str, Any] | None = None) -> Perturbation:
+    attack = create_attack(name, defaults)
     if not isinstance(attack, Perturbation):
-        raise InputError(f"A defense trains against a perturbation, such as gradient, and '{name}' is not one.")
+        raise InputError(f"This needs a perturbation, such as gradient, and '{name}' is not one.")
     return attack
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from graphward.core.methods import Method, Registry, Widths
+from graphward.graphs import GraphSet
 from graphward.nn import layers
 from graphward.nn.encoding import Encoder, FeatureUse
 from graphward.nn.networks import Backbone, Network
@@ -38,6 +39,9 @@ class ModelSpec(Method):
 
     def build(self, encoder: Encoder, num_classes: int) -> Network:
         raise NotImplementedError
+
+    def check(self, graphs: GraphSet) -> None:
+        """Refuse, at planning time, data that this model cannot handle."""
 
     def train_itself(self, model: Model, training: Training) -> bool:
         """Give `model` its weights in some other way than our loop, and say whether that was done."""

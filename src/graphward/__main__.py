@@ -1,0 +1,3 @@
+from graphward.cli import main
+
+main()

@@ -1,0 +1,19 @@
+"""The files that are drawn from a run folder's records."""
+
+from pathlib import Path
+
+from graphward.analysis.folder import read_run
+from graphward.analysis.summary import Summary, summarize
+from graphward.core.files import write_atomically
+from graphward.io import write_csv
+from graphward.report.pages import audit_page
+
+
+def write_run(folder: Path) -> Summary:
+    """Write `summary.json`, `summary.csv` and `report.html`, each atomically."""
+    run = read_run(folder)
+    summary = summarize(run)
+    write_atomically(folder / "summary.json", summary.model_dump_json(indent=1))
+    write_csv(folder / "summary.csv", summary.columns())
+    write_atomically(folder / "report.html", audit_page(run, summary))
+    return summary

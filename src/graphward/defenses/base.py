@@ -2,27 +2,31 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import ClassVar
+from typing import ClassVar, TypeVar
 
 from graphward.core.errors import UnsupportedError
 from graphward.core.methods import Method
 from graphward.graphs import Edits, GraphSet
 from graphward.nn.encoding import Encoder
 from graphward.nn.networks import Network
-from graphward.training.classifier import Classifier
+from graphward.training.classifier import Classifier, Model
 from graphward.training.loop import Training
 from graphward.training.specs import BackboneSpec, ModelSpec
+
+NetworkT = TypeVar("NetworkT", bound=Network)
 
 Adversary = Callable[[str, GraphSet, Classifier, int], Edits]
 """Runs the named perturbation on labelled graphs against a model, with a seed. Defenses import no attack."""
 
 
 class Defense(Method):
-    """Each stage is optional. None sees test graphs, or learns which graphs were poisoned."""
+    """Each stage is optional. None trains on test graphs, or learns which graphs were poisoned."""
 
     needs_backbone: ClassVar[bool] = False
     """Whether it works inside the network, and so only on our own models."""
     sets_objective: ClassVar[bool] = False
+    wraps_predictor: ClassVar[bool] = False
+    """Whether it stands around the finished network, and so comes after any other defense."""
 
     def check(self, spec: ModelSpec, graphs: GraphSet) -> None:
         """Refuse, at planning time, a model or data that this defense cannot handle."""
@@ -50,6 +54,10 @@ class Defense(Method):
         """Change the training graphs, set the objective, or add a resampler."""
         return training
 
+    def measure(self, model: Model, graphs: GraphSet) -> dict[str, float]:
+        """Figures of its own, such as a certificate, for a finished model on labelled test graphs."""
+        return {}
+
 
 def check_defenses(defenses: Sequence[Defense], spec: ModelSpec, graphs: GraphSet) -> None:
     if sum(defense.sets_objective for defense in defenses) > 1:
@@ -70,3 +78,8 @@ def defended(training: Training, defenses: Sequence[Defense], adversary: Adversa
     for defense in defenses:
         training = defense.prepare(training, adversary)
     return replace(training, wrappers=tuple(defense.wrap for defense in defenses))
+
+
+def part_of(network: Network, kind: type[NetworkT]) -> NetworkT:
+    """The network that a defense made, inside whatever later defenses put around it."""
+    return next(module for module in network.modules() if isinstance(module, kind))

@@ -20,4 +20,5 @@ DEFENSES: Registry[Defense] = Registry(
 
 def create_defenses(text: str) -> tuple[Defense, ...]:
     """The defenses of a name such as `casr+adversarial`; none for `none`."""
-    return tuple(DEFENSES.create(part) for part in split_outside_brackets(text, "+") if part.lower() != "none")
+    defenses = (DEFENSES.create(part) for part in split_outside_brackets(text, "+") if part.lower() != "none")
+    return tuple(sorted(defenses, key=lambda defense: defense.wraps_predictor))

@@ -9,7 +9,9 @@ from pydantic import BeforeValidator, Field, NonNegativeFloat, PositiveFloat, Po
 
 from graphward.core.methods import Method, Registry, Widths
 from graphward.graphs import GraphSet
+from graphward.graphs.counts import Pattern
 from graphward.nn import layers
+from graphward.nn.counted import CountedLayer, count_width
 from graphward.nn.encoding import Encoder, FeatureUse
 from graphward.nn.networks import Backbone, Network
 from graphward.nn.ops import Pooling
@@ -23,6 +25,13 @@ _WARM_UP = 0.2
 
 def _as_poolings(value: Any) -> Any:
     return value.lower().split("-") if isinstance(value, str) else value
+
+
+def _as_pattern(value: Any) -> Any:
+    return None if str(value).lower() == "none" else str(value).lower()
+
+
+Counts = Annotated[Pattern | None, BeforeValidator(_as_pattern)]
 
 
 class ModelSpec(Method):
@@ -64,13 +73,17 @@ class BackboneSpec(ModelSpec):
     """`sum`, `mean` or `max`, or several side by side, as in `mean-max`."""
     norm: bool = True
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0.0
+    counts: Counts = None
+    """Add each node's counts of small `cycles` or `cliques` to its features, or `none`."""
 
     def layer(self, in_width: int, out_width: int, encoder: Encoder) -> layers.Layer:
         raise NotImplementedError
 
     def build(self, encoder: Encoder, num_classes: int) -> Backbone:
-        in_widths = (encoder.nodes.width, *self.hidden[:-1])
+        in_widths = (encoder.nodes.width + count_width(self.counts), *self.hidden[:-1])
         stack = [self.layer(*widths, encoder) for widths in zip(in_widths, self.hidden, strict=True)]
+        if self.counts:
+            stack[0] = CountedLayer(stack[0], self.counts)
         return Backbone(stack, self.hidden, num_classes, pool=self.pool, norm=self.norm, dropout=self.dropout)
 
 

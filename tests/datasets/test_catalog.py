@@ -73,7 +73,8 @@ def test_local_data_comes_first(mirror, tmp_path, monkeypatch):
         ("PROTIENS", "Did you mean 'PROTEINS'"),
         ("spurious-motf", "Did you mean 'spurious-motif'"),
         ("missing/data.csv", "no file or folder"),
-        ("MUTAG:bias=1", "takes no options"),
+        ("MUTAG:bias=1", "takes no option"),
+        ("MUTAG:sample=0", "number of graphs"),
         ("", "Unknown"),
     ],
 )

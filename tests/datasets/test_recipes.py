@@ -51,6 +51,18 @@ def test_options():
         load("spurious-motif:bias=2")
 
 
+def test_sample_is_stratified_within_the_split(tmp_path):
+    name = "spurious-motif:train_graphs=300:sample=42:validation_graphs=60:test_graphs=60"
+    graphs = load(name)
+    counts = [graphs[graphs.columns["split"] == split].class_counts.tolist() for split in ("train", "test")]
+    assert (len(graphs), counts) == (42, [[10] * 3, [2] * 3])
+    assert load(name).fingerprint == graphs.fingerprint
+    (tmp_path / "rare.csv").write_text("smiles,y\n" + "CC,0\n" * 99 + "CO,1\n")
+    rare = load(f"{tmp_path / 'rare.csv'}:sample=5")
+    assert (rare.labels, rare.ids[-1]) == ([0, 0, 0, 0, 1], 100)
+    assert "sample of 5 of the 100" in rare.origin.notes[0]
+
+
 @pytest.fixture(params=["train", "train30k"])
 def digits(request, tmp_path, monkeypatch):
     """Idx files of bars, under the publishers' names and under those of a shortened set."""

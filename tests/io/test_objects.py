@@ -61,6 +61,8 @@ def test_pyg_tensors_pass_through(container):
     graphs = load(container(pyg_list()), columns=["site"])
     assert graphs.node_features.values.tolist() == [[1, 5], [2, 6], [3, 7]]
     assert graphs.edge_features.values.tolist() == [[0.5]]
+    assert (graphs.node_features.is_integer, graphs.edge_features.is_integer) == (True, False)
+    assert load(graphs.to_networkx()).to_pyg()[0].x.dtype == torch.int64
     assert (repr(graphs.labels), graphs.columns["site"].tolist()) == ("[-1.0, 1.0]", ["a", "b"])
     assert graphs.origin.skipped[0].reason == "the label is empty"
 
@@ -82,6 +84,11 @@ def with_attribute(*values):
     graph = nx.Graph()
     graph.add_nodes_from(enumerate({"v": value} for value in values))
     return [graph]
+
+
+def test_numbers_stored_as_text():
+    assert load(with_attribute("0.5", "n/a", 2), [0]).node_features.values.tolist() == [[0.5], [0], [2]]
+    assert load(with_attribute("6", "10"), [0]).node_features.categories[0].vocabulary == ("6", "10")
 
 
 @pytest.mark.parametrize(

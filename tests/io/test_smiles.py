@@ -69,6 +69,8 @@ def test_unusual_molecules():
         ("yes no Yes yes", ["yes", "no", "yes", "yes"]),
         ("none mild NA", ["none", "mild"]),
         ("0 1 ? None NaN", [0, 1]),
+        ("0 1 #DIV/0! #DIV/0! approx1", [0, 1]),
+        ("0 1 2+ 2+", ["0", "1", "2+", "2+"]),
         ("<script> =1+1", ["<script>", "=1+1"]),
         ("a a", ["a", "a"]),
     ],

@@ -16,6 +16,7 @@ TWO = BARE | {"A": "1, 2\n2, 1\n", "graph_indicator": "1\n1\n2\n", "graph_labels
     [
         ({}, [[], [], []]),
         ({"node_attributes": "0.5\n1\n-2e1"}, [[0.5], [1], [-20]]),
+        ({"node_attributes": "0,5;1\n2;3\n4;-1,5"}, [[0.5, 1], [2, 3], [4, -1.5]]),
         ({"node_labels": "1\n4\n1\n"}, [[1, 0, 0, 0], [0, 0, 0, 1], [1, 0, 0, 0]]),
         ({"node_labels": "0, 5\n1, 5\n0, 6\n"}, [[1, 0, 1, 0], [0, 1, 1, 0], [1, 0, 0, 1]]),
         ({"node_labels": "0\n1\n0\n", "node_attributes": "7\n8\n9\n"}, [[7, 1, 0], [8, 0, 1], [9, 1, 0]]),
@@ -78,6 +79,7 @@ def test_direction_loops_and_skipped_graphs_are_reported_and_survive_a_copy(tmp_
         ({"A": "1, 2\nx, 1\n"}, "line 2: expected whole numbers"),
         ({"A": None}, "TOY_A.txt is missing"),
         ({"graph_labels": "0\n"}, "1 labels for 2 graphs"),
+        ({"graph_labels": "label\n0\n1\n"}, "starts with a line that is not a label"),
         ({"graph_labels": None, "graph_attributes": "0.3\n0.7\n"}, "continuous"),
         ({"node_labels": "0\n1\n"}, "2 lines, and should have 3"),
         ({"node_attributes": "1\nnan\n2\n"}, "line 2: expected finite"),

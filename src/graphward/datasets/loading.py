@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -12,6 +13,7 @@ from graphward.core.errors import InputError
 from graphward.core.methods import Registry, parse_name
 from graphward.datasets import catalog
 from graphward.datasets.recipe import Recipe
+from graphward.datasets.sampling import sample
 from graphward.graphs import GraphSet
 from graphward.graphs.graphset import UNLABELLED
 from graphward.io.labels import find_column
@@ -24,6 +26,7 @@ DATASETS: Registry[Recipe] = Registry(
         "spurious-motif": "graphward.datasets.spurious_motif:SpuriousMotif",
     },
 )
+_SAMPLE = re.compile(r":\s*sample\s*=([^:]*)", re.IGNORECASE)
 
 
 def load(
@@ -38,7 +41,7 @@ def load(
 
     Args:
         source: A path, a name such as `spurious-motif:bias=0.9`, a `GraphSet`, a PyG dataset, or a list of
-            PyG `Data`, networkx graphs or SMILES.
+            PyG `Data`, networkx graphs or SMILES. Any path or name may end in `:sample=600`.
         label: The column, field or graph attribute that holds the labels. For a list, it may be the labels.
         directed: Keep the direction of edges. Otherwise they are symmetrised.
         labelled: If false, labels are not looked for and no graph is skipped for lacking one.
@@ -53,11 +56,18 @@ def load(
         raise InputError("A list of labels goes with a list of graphs. For a file or a name, give a column.")
     if isinstance(source, GraphSet):
         return _as_requested(source, request)
-    text = os.fspath(source).strip() if isinstance(source, str) else os.fspath(source)
-    path = Path(text).expanduser()
-    if text and os.path.exists(path):  # noqa: PTH110 (Path.exists raises on a name that is too long)
-        return io.read(path, request)
-    return _load_named(text, request)
+    text, option = os.fspath(source).strip(), None
+    if not _exists(text) and (option := _SAMPLE.search(text)):
+        text = text[: option.start()] + text[option.end() :]
+        if not option[1].strip().isdecimal() or not int(option[1]):
+            raise InputError(f"sample={option[1]} should be a number of graphs, such as sample=600.")
+    graphs = io.read(Path(text).expanduser(), request) if _exists(text) else _load_named(text, request)
+    return sample(graphs, int(option[1])) if option else graphs
+
+
+def _exists(text: str) -> bool:
+    # pathlib raises on a name that is too long, or on an unknown ~user.
+    return os.path.exists(os.path.expanduser(text))  # noqa: PTH110, PTH111
 
 
 def _load_named(text: str, request: io.Request) -> GraphSet:
@@ -76,7 +86,7 @@ def _load_named(text: str, request: io.Request) -> GraphSet:
         )
         raise InputError(f"Unknown data set '{name}', and there is no such file. {hint}")
     if parse_name(text)[1]:
-        raise InputError(f"The data set {name} takes no options.")
+        raise InputError(f"The data set {name} takes no option but sample=N.")
     if entry and request.label is None:
         request = replace(request, label=entry.label)
     return io.read(catalog.locate(name), request)

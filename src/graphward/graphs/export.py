@@ -17,7 +17,8 @@ TRUTH = "edge_truth"
 
 def schema(graphs: GraphSet) -> dict[str, Any]:
     def layout(features: Features) -> dict[str, Any]:
-        return {"categories": {c.name: c.vocabulary for c in features.categories}, "numeric": features.numeric}
+        categories = {category.name: category.vocabulary for category in features.categories}
+        return {"categories": categories, "numeric": features.numeric, "is_integer": features.is_integer}
 
     return {
         "node": layout(graphs.node_features),
@@ -88,7 +89,10 @@ def as_matrix(features: Features) -> np.ndarray:
 def to_pyg(graphs: GraphSet) -> list[Any]:
     """`y` is the class's position and `label` its name. Undirected edges are listed in both directions."""
     data_type, torch = require("torch_geometric.data", "pyg").Data, require("torch", "pyg")
-    x, edge_attr = as_matrix(graphs.node_features), as_matrix(graphs.edge_features)
+    x, edge_attr = (
+        as_matrix(features).astype(np.int64 if features.is_integer else np.float32, copy=False)
+        for features in (graphs.node_features, graphs.edge_features)
+    )
     shared, result = json.dumps(schema(graphs)), []
     for position, size in enumerate(graphs.num_nodes.tolist()):
         rows = np.arange(*graphs.edge_ptr[position : position + 2])

@@ -2,7 +2,6 @@
 
 from array import array
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -79,7 +78,7 @@ def _leniently_sanitized(molecule: Molecule) -> Molecule:
 
 def to_arrays(molecules: Iterable[Molecule | None]) -> Arrays:
     """None stands for a graph with no nodes. Molecules are taken one at a time and not kept."""
-    sizes, bond_counts, atom_rows, bond_rows = [], [], array("i"), array("i")
+    sizes, bond_counts, atom_rows, bond_rows = [], [], array("h"), array("i")
     for molecule in molecules:
         sizes.append(0 if molecule is None else molecule.GetNumAtoms())
         bond_counts.append(0 if molecule is None else molecule.GetNumBonds())
@@ -92,7 +91,7 @@ def to_arrays(molecules: Iterable[Molecule | None]) -> Arrays:
             bond_rows.extend(
                 (bond.GetBeginAtomIdx(), bond.GetEndAtomIdx(), _BOND_CODES.get(bond.GetBondType(), _OTHER))
             )
-    atoms, bonds = np.array(atom_rows, np.int32).reshape(-1, 4), np.array(bond_rows, np.int32).reshape(-1, 3)
+    atoms, bonds = np.asarray(atom_rows).reshape(-1, 4), np.asarray(bond_rows).reshape(-1, 3)
     elements, charges = np.unique(atoms[:, 0]), np.unique(atoms[:, 1])
     codes = np.zeros((len(atoms), 6), np.int32)
     codes[:, 0], codes[:, 1] = np.searchsorted(elements, atoms[:, 0]), np.searchsorted(charges, atoms[:, 1])
@@ -107,7 +106,7 @@ def to_arrays(molecules: Iterable[Molecule | None]) -> Arrays:
         num_nodes,
         bonds[:, :2] + np.repeat(segments.pointers(num_nodes)[:-1], bond_counts)[:, None],
         Features(codes, np.empty((len(atoms), 0)), categories),
-        replace(chemistry.single_bonds(len(bonds)), codes=np.pad(bonds[:, 2:], ((0, 0), (0, 1)))),
+        Features(np.pad(bonds[:, 2:], ((0, 0), (0, 1))), np.empty((len(bonds), 0)), chemistry.BOND_CATEGORIES),
     )
 
 

@@ -12,6 +12,7 @@ from graphward.core.errors import InputError
 from graphward.graphs import Category, Features, Label
 from graphward.graphs.export import SCHEMA
 from graphward.graphs.features import MISSING
+from graphward.io.labels import as_number
 
 _MOST_WORDS = 1000
 _PLAIN = {str, int, float, bool, list, type(None)}
@@ -20,6 +21,7 @@ _PLAIN = {str, int, float, bool, list, type(None)}
 class Layout(BaseModel):
     categories: dict[str, list[str]] = {}
     numeric: list[str] = []
+    is_integer: bool = False
 
 
 class Schema(BaseModel):
@@ -98,6 +100,8 @@ def to_features(rows: Sequence[Mapping[Any, Any]], kind: str, layout: Layout, no
         )
         if not set(map(type, values)) <= _PLAIN:
             values = [plain(value) for value in values]
+        if name not in words:
+            values = _spelled_numbers(values)
         present = [i for i, value in enumerate(values) if value is not None and value != "" and value == value]
         types = {type(values[i]) for i in present}
         subject = f"The {kind} attribute '{name}'"
@@ -130,7 +134,18 @@ def to_features(rows: Sequence[Mapping[Any, Any]], kind: str, layout: Layout, no
         categories.append(Category(name, vocabulary))
     numeric = tuple(dict.fromkeys([*(name for name in layout.numeric if name in numbers), *numbers]))
     matrix = np.array([numbers[name] for name in numeric], np.float32).reshape(len(numeric), len(rows)).T
-    return Features(codes, matrix, tuple(categories), numeric)
+    return Features(codes, matrix, tuple(categories), numeric, layout.is_integer and not (matrix % 1).any())
+
+
+def _spelled_numbers(values: list[Any]) -> list[Any]:
+    """Numbers that were stored as text. Whole numbers stay words if all are text, since they may be codes."""
+    meanings = {text: as_number(text) for text in {value for value in values if isinstance(value, str)}}
+    if not meanings or any(isinstance(meaning, str) for meaning in meanings.values()):
+        return values
+    has_fraction = any(isinstance(meaning, float) and not meaning.is_integer() for meaning in meanings.values())
+    if not has_fraction and not any(isinstance(value, int | float) for value in values):
+        return values
+    return [meanings[value] if isinstance(value, str) else value for value in values]
 
 
 def _numbers(values: list[Any], subject: str) -> np.ndarray | None:

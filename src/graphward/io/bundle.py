@@ -31,6 +31,7 @@ class Bundle:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._unpacked: dict[str, int] = {}
+        self._last: dict[str, bytes] = {}
         self._members: Mapping[str, bytes | Path]
         with _reading(path.name):
             if path.is_dir():
@@ -57,6 +58,8 @@ class Bundle:
 
     def read(self, name: str) -> bytes:
         """A file's content, decompressed."""
+        if name in self._last:
+            return self._last[name]
         data = self.stored(name)
         for signature, codec in _SIGNATURES.items():
             if data.startswith(signature):
@@ -65,6 +68,8 @@ class Bundle:
         self._unpacked[name] = len(data)
         if len(data) > 2**16:
             limits.check_bytes(sum(self._unpacked.values()), self.path.name)
+        # Telling a lone file's format and reading it would otherwise each decompress it.
+        self._last = {name: data} if len(self.names) == 1 else {}
         return data
 
     def text(self, name: str) -> str:
@@ -81,7 +86,8 @@ class Bundle:
     def save(self, folder: Path, changed: Mapping[str, bytes | None]) -> Path:
         """A copy in `folder`, packed as this input is, with some files replaced, added or (None) left out."""
         target = folder / self.path.name
-        if self.path.is_relative_to(target.resolve()) or target.resolve().is_relative_to(self.path):
+        source, copy = self.path.resolve(), target.resolve()
+        if source.is_relative_to(copy) or copy.is_relative_to(source):
             raise InputError(f"Writing to {target} would change the input. Choose another folder.")
         files = {name: self.stored(name) for name in self.names if name not in changed}
         files |= {name: _compressed(name, data) for name, data in changed.items() if data is not None}

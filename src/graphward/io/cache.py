@@ -47,7 +47,7 @@ def _save(path: Path, graphs: GraphSet) -> None:
         is_small = features.codes.max(initial=0) < 128
         arrays[f"{name}.codes"] = features.codes.astype(np.int8) if is_small else features.codes
         arrays[f"{name}.values"] = features.values
-        facts[name] = [[(c.name, c.vocabulary) for c in features.categories], features.numeric]
+        facts[name] = [[(c.name, c.vocabulary) for c in features.categories], features.numeric, features.is_integer]
     if graphs.edge_truth is not None:
         arrays["edge_truth"] = graphs.edge_truth
     with replacing(path) as partial, partial.open("wb") as file:
@@ -60,7 +60,9 @@ def _load(path: Path) -> GraphSet:
         parts = {name: arrays[name] for name in (*_ARRAYS, "edge_truth") if name in arrays}
         for name in _FEATURES:
             categories = tuple(Category(title, tuple(words)) for title, words in facts[name][0])
-            parts[name] = Features(arrays[f"{name}.codes"], arrays[f"{name}.values"], categories, tuple(facts[name][1]))
+            parts[name] = Features(
+                arrays[f"{name}.codes"], arrays[f"{name}.values"], categories, tuple(facts[name][1]), *facts[name][2:]
+            )
     origin: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in facts["origin"].items()}
     origin["skipped"] = tuple(Skipped(**entry) for entry in origin["skipped"])
     return GraphSet(

@@ -4,6 +4,7 @@ A format is a module with `read(bundle, request) -> Parsed` and `write(bundle, c
 """
 
 import importlib
+import os
 import re
 from dataclasses import replace
 from importlib import metadata
@@ -30,7 +31,7 @@ _QUICK = ("tu", "ogb")
 
 def read(path: Path, request: Request, *, use_cache: bool = True) -> GraphSet:
     try:
-        bundle = _open(path.resolve())
+        bundle = _open(Path(os.path.normpath(path.absolute())))  # A link keeps its own name, and so its suffix.
         name = detect(bundle)
         origin = Origin(bundle.path.name if bundle.path.is_dir() else stem(bundle.path.name), name, str(bundle.path))
 

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
@@ -12,8 +13,9 @@ from graphward.core.errors import InputError
 from graphward.graphs import Label
 from graphward.graphs.graphset import UNLABELLED
 
-_EMPTY = {"", "na", "n/a", "#n/a", "nan", "null", "<na>"}
+_EMPTY = {"", "na", "n/a", "nan", "null", "<na>"}
 _EMPTY_AMONG_NUMBERS = {"none", "?", "-", "--", "."}
+_SPREADSHEET_ERROR = re.compile(r"#(n/a|div/0!|value!|ref!|name\?|num!|null!)")
 _LABEL_NAMES = {"label", "labels", "y"}
 _OTHER_NAMES = {"", "id", "idx", "index", "num", "name", "split", "file", "filename", "unnamed0", "smiles"}
 _MOST_CLASSES_UNASKED = 100
@@ -102,18 +104,24 @@ def scalar(value: Any) -> Any:
     return value if value is None or isinstance(value, str | int | float) else str(value)
 
 
-def _keys(values: Iterable[Any], is_text: bool) -> dict[Any, Any]:
+def as_number(text: str) -> float | str | None:
+    """The number that a text spells, None if it stands for no value, or else the text in a plain form."""
+    word = unicodedata.normalize("NFKC", text).strip().casefold().replace("\N{MINUS SIGN}", "-")
+    if word in _EMPTY or _SPREADSHEET_ERROR.fullmatch(word):
+        return None
+    return float(word.replace(",", ".")) if _NUMBER.fullmatch(word) else word
+
+
+def _keys(written: Counter[Any], is_text: bool) -> dict[Any, Any]:
     """What each value means: a number, a word, or None where there is no label."""
     if not is_text:
-        return {value: None if isinstance(value, str) and not value.strip() else value for value in values}
-    keys: dict[Any, Any] = {}
-    for value in values:
-        word = "" if value is None else str(value).strip().casefold().replace("\N{MINUS SIGN}", "-")
-        is_number = _NUMBER.fullmatch(word)
-        keys[value] = None if word in _EMPTY else float(word.replace(",", ".")) if is_number else word
-    words = {key for key in keys.values() if isinstance(key, str)}
-    if words <= _EMPTY_AMONG_NUMBERS and len({key for key in keys.values() if isinstance(key, float)}) > 1:
-        return {value: None if key in words else key for value, key in keys.items()}
+        return {value: None if isinstance(value, str) and not value.strip() else value for value in written}
+    keys = {value: None if value is None else as_number(str(value)) for value in written}
+    words = {value: key for value, key in keys.items() if isinstance(key, str)}
+    # Among numbers, a lone word is a slip and not a class.
+    are_strays = all(key in _EMPTY_AMONG_NUMBERS or written[value] == 1 for value, key in words.items())
+    if are_strays and len({key for key in keys.values() if isinstance(key, float)}) > 1:
+        return keys | dict.fromkeys(words)
     return keys
 
 

@@ -1,6 +1,7 @@
 """Files of numbers, one row a line, and their columns as features."""
 
 import io
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -15,7 +16,10 @@ _WIDEST_RANGE = 4096
 
 def read_matrix(bundle: Bundle, name: str, dtype: type, *, width: int = 0, rows: int = -1) -> np.ndarray:
     """`[rows, width]`. Commas, semicolons, tabs or spaces separate the numbers."""
-    data = bundle.read(name).removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n").translate(_SEPARATORS, b'"')
+    data = bundle.read(name).removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n")
+    if dtype is not np.int64 and re.search(rb'[;\t"]', data[:200]):
+        data = re.sub(rb"(?<=\d),(?=\d)", b".", data)  # With another separator, such a comma is a decimal one.
+    data = data.translate(_SEPARATORS, b'"')
     matrix = _parse(data, name, dtype) if data.strip() else np.empty((0, width or 1), dtype)
     if width and matrix.shape[1] != width:
         raise InputError(f"{name} has {matrix.shape[1]} numbers a line, and should have {width}.")

@@ -65,7 +65,7 @@ class _Folder:
         rows = list(csv.reader(lines if len(lines) == self.count else filter(str.strip, lines)))
         if len(rows) != self.count:
             raise InputError(f"{name} has {len(rows):,} lines for {self.count:,} graphs. Is it cut off?")
-        width = max([1, *map(len, rows)])
+        width = max([1, *(column for row in rows for column, cell in enumerate(row, 1) if cell.strip())])
         titles = [t for t in (self.mapping.header if self.mapping else ()) if t not in ("smiles", "mol_id")]
         titles = titles if len(titles) == width else matrices.numbered("label", width)
         return {title: [row[i] if i < len(row) else "" for row in rows] for i, title in enumerate(titles)}

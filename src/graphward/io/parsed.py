@@ -11,6 +11,7 @@ from graphward.graphs import Features, GraphSet, Label, Origin, Skipped, pack
 from graphward.graphs.graphset import UNLABELLED
 from graphward.io import labels, limits
 
+_BLOCK = 4096
 SPLIT_NAMES = {
     **dict.fromkeys(("train", "training"), "train"),
     **dict.fromkeys(("val", "valid", "validation", "dev"), "validation"),
@@ -80,7 +81,9 @@ def assemble(parsed: Parsed, request: Request, origin: Origin) -> GraphSet:
         if parsed.classes and set(classes) <= set(parsed.classes):
             y = np.array([*map(parsed.classes.index, classes), UNLABELLED])[y]
             classes = parsed.classes
-        reasons |= dict.fromkeys(np.flatnonzero(keep & (y == UNLABELLED)).tolist(), "the label is empty")
+        for position in np.flatnonzero(keep & (y == UNLABELLED)).tolist():
+            written = text_column([values[position]])[0]
+            reasons[position] = f"the label {written[:40]!r} is not a class" if written else "the label is empty"
         keep &= y != UNLABELLED
         notes += merged
     if not keep.any():
@@ -100,15 +103,20 @@ def assemble(parsed: Parsed, request: Request, origin: Origin) -> GraphSet:
         molecular=parsed.molecular,
         columns=_columns(parsed, request),
     )
-    if parsed.molecular:
-        from graphward.graphs.chemistry import refreshed  # Its kernels are slow to import.
-
-        graphs = refreshed(graphs, graphs)
     notes += _edge_notes(arcs, graphs, parsed.has_direction, request.directed)
     notes += graphs.origin.notes
     skipped = tuple(Skipped(position + 1, reason) for position, reason in sorted(reasons.items()))
     origin = replace(origin, label=label, skipped=skipped, notes=tuple(notes), self_loops=graphs.origin.self_loops)
-    return replace(graphs if len(graphs) == keep.sum() else graphs[keep[graphs.ids - 1]], origin=origin)
+    graphs = graphs if len(graphs) == keep.sum() else graphs[keep[graphs.ids - 1]]
+    return replace(_with_rings(graphs) if parsed.molecular else graphs, origin=origin)
+
+
+def _with_rings(graphs: GraphSet) -> GraphSet:
+    """Degrees and rings by the code that keeps them up to date, in blocks that bound its working memory."""
+    from graphward.graphs.chemistry import refreshed  # Its kernels are slow to import.
+
+    blocks = (graphs[start : start + _BLOCK] for start in range(0, len(graphs), _BLOCK))
+    return GraphSet.concatenate([refreshed(block, block) for block in blocks])
 
 
 def text_column(values: Sequence[Any]) -> np.ndarray:

@@ -85,7 +85,7 @@ def _stack(graphs: list[dict[str, Any]], key: str, counts: np.ndarray) -> np.nda
         part = np.atleast_1d(_array(graph[key])) if key in graph else np.empty((count, 0))
         if len(part) != count:
             raise InputError(f"Graph {number}: {key} has {len(part)} rows, and should have {count}.")
-        parts.append(part.reshape(count, part.size // count).astype(np.float32, copy=False))
+        parts.append(part.reshape(count, part.size // count))
         if parts[-1].shape[1] != parts[0].shape[1]:
             raise InputError(f"Graph {number}: {key} has {parts[-1].shape[1]} columns, not {parts[0].shape[1]}.")
         if not np.isfinite(parts[-1]).all():
@@ -95,6 +95,7 @@ def _stack(graphs: list[dict[str, Any]], key: str, counts: np.ndarray) -> np.nda
 
 def _features(matrix: np.ndarray, key: str, layout: Layout) -> Features:
     """The columns as they are, unless they are exactly what `to_pyg` made of named features."""
+    is_integer = matrix.dtype.kind in "iu"
     ptr = len(layout.numeric) + segments.pointers(np.array([len(words) for words in layout.categories.values()], int))
     if ptr[-1] == matrix.shape[1] or not len(matrix):
         matrix = matrix.reshape(len(matrix), ptr[-1])
@@ -103,7 +104,8 @@ def _features(matrix: np.ndarray, key: str, layout: Layout) -> Features:
             rows, hot = np.nonzero(matrix[:, ptr[column] : ptr[column + 1]])
             codes[rows, column] = hot
         categories = tuple(Category(name, tuple(words)) for name, words in layout.categories.items())
-        named = Features(codes, matrix[:, : ptr[0]], categories, tuple(layout.numeric))
+        named = Features(codes, matrix[:, : ptr[0]], categories, tuple(layout.numeric), is_integer)
         if np.array_equal(export.as_matrix(named), matrix):
             return named
-    return Features(np.empty((len(matrix), 0)), matrix, (), tuple(f"{key}[{i}]" for i in range(matrix.shape[1])))
+    names = tuple(f"{key}[{i}]" for i in range(matrix.shape[1]))
+    return Features(np.empty((len(matrix), 0)), matrix, (), names, is_integer)

@@ -7,7 +7,7 @@ from graphward.graphs import Features, segments
 from graphward.io import limits, matrices
 from graphward.io.bundle import Bundle, plain_name
 from graphward.io.changes import Changes, lay_out
-from graphward.io.labels import listed
+from graphward.io.labels import as_number, listed
 from graphward.io.parsed import Parsed, Request
 
 
@@ -33,6 +33,9 @@ def read(bundle: Bundle, request: Request) -> Parsed:
                 f"{files['graph_labels']} has {len(fields['graph_labels']):,} labels for {count:,} graphs. "
                 "Is it cut off?"
             )
+        first, last = (isinstance(as_number(fields["graph_labels"][end]), str) for end in (0, -1))
+        if len(fields["graph_labels"]) > count and first and not last:
+            raise InputError(f"{files['graph_labels']} starts with a line that is not a label. Remove it.")
         count = len(fields["graph_labels"])
     elif request.labelled and request.label is None:
         cause = "Its graph attributes are continuous targets" if "graph_attributes" in files else "Add one"

@@ -14,6 +14,7 @@ from torch import Tensor
 from graphward.core.jit import kernel
 from graphward.graphs import GraphSet, segments, topology
 from graphward.graphs.topology import Neighbors
+from graphward.nn.cpu.calling import Autograd
 from graphward.nn.encoding import Encoder, SparseRows
 
 Normalization = Literal["sum", "mean", "symmetric"]
@@ -76,6 +77,8 @@ class Batch:
     """When set, operations append `(out, sent)`: an edge from j to i would add `sent[j]` to `out[i]`."""
     use_kernels: bool = True
     """False takes the plain torch operations on the CPU too, which can be differentiated twice."""
+    apply: Callable[..., Tensor] = Autograd.apply
+    """Runs a kernel operation, and notes it for differentiation."""
 
     def __len__(self) -> int:
         return len(self.positions)

@@ -7,11 +7,17 @@ from torch import Tensor, nn
 
 from graphward.nn import ops
 from graphward.nn.batch import Batch
+from graphward.nn.cpu.attention import MAX_HEADS
 from graphward.nn.encoding import SparseRows
 
 
 class Layer(nn.Module):
     """Maps `[nodes, in_width]` to `[nodes, out_width]`. It takes the ReLU itself, to fuse it."""
+
+    @property
+    def is_traceable(self) -> bool:
+        """Whether it consists of kernel operations alone. Those of this file do, and others must say so."""
+        return type(self).__module__ == __name__
 
     def forward(self, x: Tensor | SparseRows, batch: Batch, relu: bool) -> Tensor:
         raise NotImplementedError
@@ -79,6 +85,10 @@ class GATLayer(Layer):
         self.att_src = nn.Parameter(torch.empty(1, heads, out_width).uniform_(-bound, bound))
         self.att_dst = nn.Parameter(torch.empty(1, heads, out_width).uniform_(-bound, bound))
         self.bias = nn.Parameter(torch.zeros(out_width))
+
+    @property
+    def is_traceable(self) -> bool:
+        return super().is_traceable and self.att_src.shape[1] <= MAX_HEADS
 
     def forward(self, x: Tensor | SparseRows, batch: Batch, relu: bool) -> Tensor:
         projected = ops.linear(x, self.lin.weight, None, batch)

@@ -15,6 +15,11 @@ from graphward.nn.layers import Layer
 class Network(nn.Module):
     """Maps a `Batch` to `[graphs, classes]` logits, honouring its `edge_weight`."""
 
+    @property
+    def is_traceable(self) -> bool:
+        """Whether it consists of kernel operations alone, and so can train without autograd."""
+        return False
+
     def forward(self, batch: Batch) -> Tensor:
         return self.embed_and_classify(batch)[1]
 
@@ -53,6 +58,10 @@ class Backbone(Network):
         self.node_width, self.width = widths[-1], widths[-1] * len(pool)
         self.head = nn.Linear(self.width, num_classes)
 
+    @property
+    def is_traceable(self) -> bool:
+        return type(self) is Backbone and not self.dropout and all(getattr(x, "is_traceable", 0) for x in self.layers)
+
     def embed_nodes(self, batch: Batch) -> Tensor:
         x, norms = batch.x, list(self.norms)
         for depth, layer in enumerate(self.layers):
@@ -63,8 +72,7 @@ class Backbone(Network):
         return x
 
     def pool(self, nodes: Tensor, batch: Batch) -> Tensor:
-        pooled = [ops.pool(nodes, batch, kind) for kind in self.poolings]
-        return torch.cat(pooled, dim=1) if len(pooled) > 1 else pooled[0]
+        return ops.side_by_side([ops.pool(nodes, batch, kind) for kind in self.poolings], batch)
 
     def classify(self, embedding: Tensor) -> Tensor:
         if self.dropout:
@@ -73,4 +81,6 @@ class Backbone(Network):
 
     def embed_and_classify(self, batch: Batch) -> tuple[Tensor, Tensor]:
         embedding = self.pool(self.embed_nodes(batch), batch)
-        return embedding, self.classify(embedding)
+        if self.dropout:
+            return embedding, self.classify(embedding)
+        return embedding, ops.linear(embedding, self.head.weight, self.head.bias, batch)

@@ -1,5 +1,6 @@
 """The operations that layers are written with. Each has a plain torch form here and a kernel in `nn.cpu`."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 import torch
@@ -17,14 +18,17 @@ def linear(x: Tensor | SparseRows, weight: Tensor, bias: Tensor | None, batch: B
     """`x @ weight.T + bias`, for rows of nodes or edges."""
     if batch.use_kernels and (bias is not None or not relu):
         values, codes = (x.values, x.codes) if isinstance(x, SparseRows) else (x, None)
-        return dense.Linear.apply(values, weight, bias, codes, relu)
+        return batch.apply(dense.linear, values, weight, bias, codes, relu)
     return _finish(functional.linear(x.dense() if isinstance(x, SparseRows) else x, weight), bias, relu)
 
 
 def normalize_relu(x: Tensor, norm: nn.BatchNorm1d, batch: Batch) -> Tensor:
-    """`relu(norm(x))`. A lone row has no statistics of its own, and takes the running ones."""
-    if norm.training and len(x) > 1:
-        return dense.NormalizedRelu.apply(x, norm.weight, norm.bias, norm) if batch.use_kernels else norm(x).relu()
+    """`relu(norm(x))`. A lone row leaves the running statistics as they are."""
+    if norm.training and batch.use_kernels:
+        running = norm.running_mean, norm.running_var, norm.momentum, norm.eps
+        return batch.apply(dense.normalize_relu, x, norm.weight, norm.bias, *running)
+    if norm.training:
+        return (norm(x) if len(x) > 1 else norm.bias.expand_as(x)).relu()
     assert norm.running_mean is not None and norm.running_var is not None
     scale = norm.weight * (norm.running_var + norm.eps).rsqrt()
     return torch.addcmul(norm.bias - norm.running_mean * scale, x, scale).relu_()
@@ -48,7 +52,7 @@ def aggregate(
     has_fixed_scales = batch.edge_weight is None or normalization == "sum"
     if batch.use_kernels and batch.tape is None and has_fixed_scales:
         scales = structure.scales(normalization)
-        return sparse.NeighborSum.apply(x, batch.edge_weight, offset, structure, scales, loop, relu)
+        return batch.apply(sparse.neighbor_sum, x, batch.edge_weight, offset, structure, scales, loop, relu)
     if normalization == "sum":
         return _finish(_neighbor_sum(x, batch, loop), offset, relu)
     degree = _neighbor_sum(x.new_ones(len(x), 1), batch, False)
@@ -62,7 +66,7 @@ def edge_message_sum(x: Tensor, project: nn.Linear, batch: Batch) -> Tensor:
     """GINE's `x_i + sum_j weight_ij relu(x_j + project(e_ij))`."""
     edge_rows = linear(batch.edge_attr, project.weight, project.bias, batch)
     if batch.use_kernels and batch.edge_weight is None:
-        return sparse.EdgeMessageSum.apply(x, edge_rows, batch.structure)
+        return batch.apply(sparse.edge_message_sum, x, edge_rows, batch.structure)
     sender, _, edge = batch.structure.arcs
     out = _deliver((x.index_select(0, sender) + edge_rows.index_select(0, edge)).relu(), x, batch)
     if batch.tape is not None:
@@ -73,8 +77,8 @@ def edge_message_sum(x: Tensor, project: nn.Linear, batch: Batch) -> Tensor:
 
 def attend(z: Tensor, att_src: Tensor, att_dst: Tensor, bias: Tensor, batch: Batch, *, relu: bool) -> Tensor:
     """GAT with averaged heads. An edge's coefficient is proportional to `weight * exp(score)`."""
-    if batch.use_kernels and batch.edge_weight is None:
-        return attention.Attention.apply(z, att_src, att_dst, bias, batch.structure, relu)
+    if batch.use_kernels and batch.edge_weight is None and att_src.shape[1] <= attention.MAX_HEADS:
+        return batch.apply(attention.attend, z, att_src, att_dst, bias, batch.structure, relu)
     sender, receiver, edge = batch.structure.arcs
     z = z.view(len(z), *att_src.shape[1:])
     as_sender, as_receiver = (z * att_src).sum(-1), (z * att_dst).sum(-1)
@@ -96,16 +100,25 @@ def attend(z: Tensor, att_src: Tensor, att_dst: Tensor, bias: Tensor, batch: Bat
 def pool(x: Tensor, batch: Batch, kind: Pooling) -> Tensor:
     """One row for each graph."""
     if batch.use_kernels:
-        return sparse.Pool.apply(x, batch.structure.node_ptr, kind)
+        return batch.apply(sparse.pool, x, batch.structure.node_ptr, kind)
     index = batch.structure.node_graph[:, None].expand_as(x)
     start = x.new_full((len(batch), x.shape[1]), -torch.inf)
     return start.scatter_reduce(0, index, x, "amax" if kind == "max" else kind, include_self=False)
 
 
+def side_by_side(parts: Sequence[Tensor], batch: Batch) -> Tensor:
+    """Matrices of one width as one matrix."""
+    if len(parts) == 1:
+        return parts[0]
+    return batch.apply(dense.side_by_side, *parts) if batch.use_kernels else torch.cat(list(parts), dim=1)
+
+
 def _neighbor_sum(x: Tensor, batch: Batch, loop: bool) -> Tensor:
     structure = batch.structure
     if batch.use_kernels:
-        out = sparse.NeighborSum.apply(x, batch.edge_weight, None, structure, structure.scales("sum"), loop, False)
+        out = batch.apply(
+            sparse.neighbor_sum, x, batch.edge_weight, None, structure, structure.scales("sum"), loop, False
+        )
     else:
         out = _deliver(x.index_select(0, structure.arcs[0]), x if loop else torch.zeros_like(x), batch)
     if batch.tape is not None:

@@ -6,6 +6,7 @@ import copy
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,8 @@ from graphward.core.errors import GraphwardError, InputError
 from graphward.core.seeds import draw_seed, stream
 from graphward.graphs import GraphSet, splits
 from graphward.nn.batch import Batch, EncodedSet
+from graphward.nn.cpu import dense
+from graphward.nn.cpu.calling import Trace
 from graphward.nn.encoding import Encoder
 from graphward.nn.networks import Network
 from graphward.training.adam import Adam
@@ -107,6 +110,8 @@ def _optimize(run: Run) -> None:
     training, model, spec = run.training, run.model, run.training.spec
     objective = (training.objective(run) if training.objective else Objective()).to(training.device)
     run.optimizer = Adam([*model.network.parameters(), *objective.parameters()], spec.lr, spec.weight_decay)
+    is_traced = training.objective is None and model.network.is_traceable and training.device == "cpu"
+    descend = _traced_descent(run) if is_traced else partial(_descend, objective, run)
     rng, encoded = stream(training.seed, "batches"), model.encode(training.graphs)
     validation = model.encode(training.validation) if training.validation else None
     best_score, best_state = -math.inf, None
@@ -116,7 +121,7 @@ def _optimize(run: Run) -> None:
             graphs = resample(graphs, run)
         encoded = encoded if graphs is encoded.graphs else model.encode(graphs)
         model.network.train()
-        run.log["loss"] = float(np.mean(list(_steps(run, objective, encoded, rng))))
+        run.log["loss"] = float(np.mean(list(_steps(run, descend, encoded, rng))))
         if not math.isfinite(run.log["loss"]):
             raise GraphwardError(f"Training diverged in epoch {epoch + 1}. Try a lower rate, as in gin:lr=0.001.")
         if validation is not None:
@@ -130,16 +135,36 @@ def _optimize(run: Run) -> None:
         model.network.load_state_dict(best_state)
 
 
-def _steps(run: Run, objective: Objective, encoded: EncodedSet, rng: np.random.Generator) -> Iterator[float]:
+def _steps(
+    run: Run, descend: Callable[[Batch], Tensor], encoded: EncodedSet, rng: np.random.Generator
+) -> Iterator[float]:
     spec = run.training.spec
     # Even batches: a last one of a few graphs would jolt the weights and the normalisation.
     batches = np.array_split(rng.permutation(len(encoded)), math.ceil(len(encoded) / spec.batch_size))
     for step, positions in enumerate(batches):
         run.progress = (run.epoch + step / len(batches)) / spec.epochs
         run.optimizer.rate = spec.rate_at(run.progress)
-        loss = objective(encoded.batch(positions), run)
-        run.optimizer.minimize(loss)
-        yield loss.item()
+        yield descend(encoded.batch(positions)).item()
+
+
+def _descend(objective: Objective, run: Run, batch: Batch) -> Tensor:
+    loss = objective(batch, run)
+    run.optimizer.minimize(loss)
+    return loss
+
+
+def _traced_descent(run: Run) -> Callable[[Batch], Tensor]:
+    """`_descend` for the plain objective, without autograd."""
+    trace = Trace(run.optimizer.parameters, run.optimizer.gradients)
+
+    def descend(batch: Batch) -> Tensor:
+        batch.apply = trace.apply
+        loss = trace.apply(dense.cross_entropy, run.model.network(batch), batch.y, run.class_weights)
+        trace.backward()
+        run.optimizer.step()
+        return loss
+
+    return descend
 
 
 def _class_weights(training: Training) -> Tensor | None:

@@ -1,17 +1,12 @@
 """Linear maps and batch normalisation, each fused with its bias and ReLU."""
 
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from graphward.core.jit import kernel
-from graphward.nn.cpu.lanes import LANES, load, store, where_greater
-
-
-def array(tensor: Tensor) -> np.ndarray:
-    return tensor.contiguous().numpy()
+from graphward.nn.cpu.calling import Gradients, Pullback
+from graphward.nn.cpu.lanes import LANES, load, splat, store, where_greater
 
 
 def floor_of(relu: bool) -> float:
@@ -19,72 +14,93 @@ def floor_of(relu: bool) -> float:
     return 0.0 if relu else -np.inf
 
 
-class Linear(torch.autograd.Function):
+def linear(
+    x: np.ndarray, weight: np.ndarray, bias: np.ndarray | None, codes: np.ndarray | None, relu: bool
+) -> tuple[np.ndarray, Pullback]:
     """`[x, one_hot(codes)] @ weight.T + bias`. The one-hot part is a table lookup."""
+    table, dense_width = weight.T.copy(), x.shape[1]
+    out = x @ table[:dense_width] if dense_width else np.empty((len(x), len(weight)), np.float32)
+    if codes is not None:
+        _look_up(out, codes, table, dense_width > 0)
+    if bias is not None:
+        _shift(out, bias[None], floor_of(relu))
 
-    @staticmethod
-    def forward(
-        ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None, codes: np.ndarray | None, relu: bool
-    ) -> Tensor:
-        dense, table = array(x), weight.numpy().T.copy()
-        shape = len(dense), len(weight)
-        out = dense @ table[: dense.shape[1]] if dense.shape[1] else np.zeros(shape, np.float32)
-        if codes is not None:
-            _look_up(out, codes, table)
-        if bias is not None:
-            _shift(out, bias.numpy()[None], floor_of(relu))
-        ctx.state = dense, weight.numpy(), codes, out, relu
-        return torch.from_numpy(out)
+    def pullback(grad: np.ndarray, needed: Sequence[bool]) -> Gradients:
+        d_weight = d_bias = None
+        if relu or needed[2]:
+            grad, d_bias = through_floor(grad, out, floor_of(relu))
+        if needed[1] and codes is None:
+            d_weight = grad.T @ x
+        elif needed[1]:
+            d_weight = _look_up_backward(grad, codes, len(table)).T
+            if dense_width:
+                d_weight[:, :dense_width] = grad.T @ x
+        return grad @ weight[:, :dense_width] if needed[0] else None, d_weight, d_bias
 
-    @staticmethod
-    def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
-        dense, weight, codes, out, relu = ctx.state
-        grad, d_x, d_weight, d_bias = array(upstream), None, None, None
-        if relu or ctx.needs_input_grad[2]:
-            grad, column_sums = through_floor(grad, out, floor_of(relu))
-            d_bias = torch.from_numpy(column_sums[0])
-        if ctx.needs_input_grad[0]:
-            d_x = torch.from_numpy(grad @ weight[:, : dense.shape[1]])
-        if ctx.needs_input_grad[1] and codes is None:
-            d_weight = torch.from_numpy(grad.T @ dense)
-        elif ctx.needs_input_grad[1]:
-            d_table = np.zeros(weight.shape[::-1], np.float32)
-            d_table[: dense.shape[1]] = dense.T @ grad
-            _look_up_backward(grad, codes, d_table)
-            d_weight = torch.from_numpy(d_table.T)
-        return d_x, d_weight, d_bias, None, None
+    return out, pullback
 
 
-class NormalizedRelu(torch.autograd.Function):
+def normalize_relu(
+    x: np.ndarray,
+    weight: np.ndarray,
+    bias: np.ndarray,
+    running_mean: np.ndarray,
+    running_variance: np.ndarray,
+    momentum: float,
+    epsilon: float,
+) -> tuple[np.ndarray, Pullback]:
     """Batch normalisation with the batch's own statistics, then ReLU. It updates the running statistics."""
+    if len(x) == 1:
+        # A lone row is its own mean, and says nothing of the variance.
+        momentum = 0.0
+    mean, variance = _moments(x)
+    running_mean += momentum * (mean[0] - running_mean)
+    running_variance += momentum * (variance[0] * (len(x) / max(len(x) - 1, 1)) - running_variance)
+    inverse_std = 1 / np.sqrt(variance + np.float32(epsilon))
+    scale = inverse_std * weight
+    out = _scale_relu(x, mean, scale, bias[None])
+    return out, lambda grad, _: _normalize_backward(grad, x, out, mean, inverse_std, scale)
 
-    @staticmethod
-    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor, norm: torch.nn.BatchNorm1d) -> Tensor:
-        rows = array(x)
-        mean, variance = _moments(rows)
-        unbiased = variance * (len(rows) / (len(rows) - 1))
-        for running, current in ((norm.running_mean, mean), (norm.running_var, unbiased)):
-            assert running is not None
-            values = running.numpy()
-            values += norm.momentum * (current[0] - values)
-        inverse_std = 1 / np.sqrt(variance + np.float32(norm.eps))
-        scale = inverse_std * weight.numpy()
-        out = _scale_relu(rows, mean, scale, bias.numpy()[None])
-        ctx.state = rows, out, mean, inverse_std, scale
-        return torch.from_numpy(out)
 
-    @staticmethod
-    def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
-        d_x, d_weight, d_bias = _normalize_backward(array(upstream), *ctx.state)
-        return torch.from_numpy(d_x), torch.from_numpy(d_weight[0]), torch.from_numpy(d_bias[0]), None
+def side_by_side(*parts: np.ndarray) -> tuple[np.ndarray, Pullback]:
+    """Matrices of one width as one matrix."""
+    width = parts[0].shape[1]
+    return np.hstack(parts), lambda grad, _: tuple(
+        grad[:, c : c + width].copy() for c in range(0, grad.shape[1], width)
+    )
+
+
+def cross_entropy(logits: np.ndarray, y: np.ndarray, class_weights: np.ndarray | None) -> tuple[np.ndarray, Pullback]:
+    """The weighted mean over the rows."""
+    weights = np.ones(logits.shape[1], np.float32) if class_weights is None else class_weights
+    loss, d_logits = _cross_entropy(logits, y, weights)
+    return np.array(loss, np.float32), lambda grad, _: (d_logits * grad,)
 
 
 @kernel
-def _look_up(out: np.ndarray, codes: np.ndarray, table: np.ndarray) -> None:
+def _cross_entropy(logits: np.ndarray, y: np.ndarray, weights: np.ndarray) -> tuple[float, np.ndarray]:
+    loss, mass, d_logits = 0.0, 0.0, np.empty_like(logits)
+    for label in y:
+        mass += weights[label]
+    for i, label in enumerate(y):
+        highest, total, share = logits[i, 0], np.float32(0), weights[label] / mass
+        for c in range(logits.shape[1]):
+            highest = max(highest, logits[i, c])
+        for c in range(logits.shape[1]):
+            d_logits[i, c] = np.exp(logits[i, c] - highest)
+            total += d_logits[i, c]
+        for c in range(logits.shape[1]):
+            d_logits[i, c] = share * (d_logits[i, c] / total - (c == label))
+        loss += share * (np.log(total) + highest - logits[i, label])
+    return loss, d_logits
+
+
+@kernel
+def _look_up(out: np.ndarray, codes: np.ndarray, table: np.ndarray, accumulate: bool) -> None:
     width = out.shape[1]
     for i in range(len(out)):
         for c in range(0, width, LANES):
-            value = load(out, i, c, width)
+            value = load(out, i, c, width) if accumulate else splat(0.0)
             for k in range(codes.shape[1]):
                 if codes[i, k] >= 0:
                     value += load(table, codes[i, k], c, width)
@@ -92,13 +108,15 @@ def _look_up(out: np.ndarray, codes: np.ndarray, table: np.ndarray) -> None:
 
 
 @kernel
-def _look_up_backward(grad: np.ndarray, codes: np.ndarray, d_table: np.ndarray) -> None:
+def _look_up_backward(grad: np.ndarray, codes: np.ndarray, rows: int) -> np.ndarray:
     width = grad.shape[1]
+    d_table = np.zeros((rows, width), np.float32)
     for i in range(len(grad)):
         for k in range(codes.shape[1]):
             code = codes[i, k]
             for c in range(0, width if code >= 0 else 0, LANES):
                 store(d_table, code, c, width, load(d_table, code, c, width) + load(grad, i, c, width))
+    return d_table
 
 
 @kernel
@@ -120,7 +138,7 @@ def through_floor(grad: np.ndarray, out: np.ndarray, floor: float) -> tuple[np.n
             value = where_greater(load(out, i, c, width), floor, load(grad, i, c, width), 0.0)
             store(passed, i, c, width, value)
             store(sums, 0, c, c + LANES, load(sums, 0, c, c + LANES) + value)
-    return passed, sums[:, :width]
+    return passed, sums[0, :width]
 
 
 @kernel
@@ -175,4 +193,4 @@ def _normalize_backward(
                 else:
                     store(d_weight, 0, c, width, weight_sum + passed * unit)
                     store(d_bias, 0, c, width, bias_sum + passed)
-    return d_x, d_weight, d_bias
+    return d_x, d_weight[0], d_bias[0]

@@ -5,7 +5,7 @@ explicit vectors, one kernel is fast at every width, on every processor that num
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from llvmlite import ir
@@ -47,16 +47,40 @@ def _call(builder: Any, name: str, result: Any, arguments: list[Any], **flags: A
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments, **flags)
 
 
-def _locate(context: Any, builder: Any, signature: Any, arguments: Any) -> tuple[Any, Any, Any]:
-    """The address of `matrix[row, column]`, whether all lanes are wanted, and the mask of the wanted ones."""
-    matrix = context.make_array(signature.args[0])(context, builder, arguments[0])
+def _address(context: Any, builder: Any, kind: Any, matrix: Any, row: Any, column: Any) -> Any:
+    array = context.make_array(kind)(context, builder, matrix)
+    return builder.gep(array.data, [builder.add(builder.mul(row, builder.extract_value(array.shape, 1)), column)])
+
+
+def _read(builder: Any, address: Any, count: int) -> Any:
+    kind = ir.VectorType(ir.FloatType(), count)
+    value = builder.load(builder.bitcast(address, kind.as_pointer()), align=4, typ=kind)
+    return builder.shuffle_vector(value, ir.Constant(kind, None), _indices([min(i, count) for i in range(LANES)]))
+
+
+def _write(builder: Any, address: Any, count: int, value: Any) -> None:
+    value = builder.shuffle_vector(value, value, _indices(range(count)))
+    builder.store(value, builder.bitcast(address, value.type.as_pointer()), align=4)
+
+
+def _indices(numbers: Sequence[int]) -> Any:
+    return ir.Constant(ir.VectorType(_INT, len(numbers)), list(numbers))
+
+
+def _by_count(context: Any, builder: Any, signature: Any, arguments: Any, whole: Any, masked: Any) -> None:
+    """Reach `matrix[row, column:stop]` with a plain access where it has 16 or 8 floats, else with a mask."""
     row, column, stop = (context.cast(builder, arguments[i], signature.args[i], types.intp) for i in (1, 2, 3))
-    offset = builder.add(builder.mul(row, builder.extract_value(matrix.shape, 1)), column)
-    address = builder.bitcast(builder.gep(matrix.data, [offset]), _VECTOR.as_pointer())
+    address = _address(context, builder, signature.args[0], arguments[0], row, column)
     count = builder.trunc(builder.sub(stop, column), _INT)
-    lane_numbers = ir.Constant(ir.VectorType(_INT, LANES), list(range(LANES)))
-    mask = builder.icmp_signed("<", lane_numbers, _broadcast(builder, count))
-    return address, builder.icmp_signed(">=", count, _INT(LANES)), mask
+    with builder.if_else(builder.icmp_signed(">=", count, _INT(LANES))) as (full, partial):
+        with full:
+            whole(address, LANES)
+        with partial, builder.if_else(builder.icmp_signed("==", count, _INT(LANES // 2))) as (half, other):
+            with half:
+                whole(address, LANES // 2)
+            with other:
+                mask = builder.icmp_signed("<", _indices(range(LANES)), _broadcast(builder, count))
+                masked(builder.bitcast(address, _VECTOR.as_pointer()), mask)
 
 
 def _is_matrix(kind: Any) -> bool:
@@ -68,14 +92,17 @@ def load(_: Any, matrix: Any, row: Any, column: Any, stop: Any) -> Any:
     """The first 16 of `matrix[row, column:stop]`, padded with zeros."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address, is_full, mask = _locate(context, builder, signature, arguments)
         result = cgutils.alloca_once(builder, _VECTOR)
-        with builder.if_else(is_full) as (full, partial):
-            with full:
-                builder.store(builder.load(address, align=4, typ=_VECTOR), result)
-            with partial:
-                operands = [address, _INT(4), mask, _ZERO]
-                builder.store(_call(builder, "llvm.masked.load.v16f32.p0", _VECTOR, operands), result)
+
+        def whole(address: Any, count: int) -> None:
+            builder.store(_read(builder, address, count), result)
+
+        def masked(address: Any, mask: Any) -> None:
+            builder.store(
+                _call(builder, "llvm.masked.load.v16f32.p0", _VECTOR, [address, _INT(4), mask, _ZERO]), result
+            )
+
+        _by_count(context, builder, signature, arguments, whole, masked)
         return builder.load(result)
 
     return (_lanes(matrix, row, column, stop), generate) if _is_matrix(matrix) else None
@@ -85,20 +112,34 @@ def load(_: Any, matrix: Any, row: Any, column: Any, stop: Any) -> Any:
 def store(_: Any, matrix: Any, row: Any, column: Any, stop: Any, value: Any) -> Any:
     """Set the first 16 of `matrix[row, column:stop]`."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address, is_full, mask = _locate(context, builder, signature, arguments)
-        with builder.if_else(is_full) as (full, partial):
-            with full:
-                builder.store(arguments[4], address, align=4)
-            with partial:
-                _call(
-                    builder,
-                    "llvm.masked.store.v16f32.p0",
-                    ir.VoidType(),
-                    [arguments[4], address, _INT(4), mask],
-                )
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        def whole(address: Any, count: int) -> None:
+            _write(builder, address, count, arguments[4])
+
+        def masked(address: Any, mask: Any) -> None:
+            _call(builder, "llvm.masked.store.v16f32.p0", ir.VoidType(), [arguments[4], address, _INT(4), mask])
+
+        _by_count(context, builder, signature, arguments, whole, masked)
 
     return (types.void(matrix, row, column, stop, value), generate) if _is_matrix(matrix) else None
+
+
+@intrinsic
+def load_four(_: Any, matrix: Any, row: Any) -> Any:
+    """A row of a matrix with four columns, padded with zeros."""
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        return _read(builder, _address(context, builder, matrix, *arguments, arguments[1].type(0)), 4)
+
+    return (_lanes(matrix, types.intp), generate) if _is_matrix(matrix) else None
+
+
+@intrinsic
+def store_four(_: Any, matrix: Any, row: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> None:
+        _write(builder, _address(context, builder, matrix, *arguments[:2], arguments[1].type(0)), 4, arguments[2])
+
+    return (types.void(matrix, types.intp, value), generate) if _is_matrix(matrix) else None
 
 
 @intrinsic

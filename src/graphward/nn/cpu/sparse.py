@@ -1,87 +1,60 @@
 """Sums over neighbors, and pooling over graphs."""
 
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from graphward.core.jit import kernel
 from graphward.nn.batch import Structure
-from graphward.nn.cpu.dense import array, floor_of, through_floor
+from graphward.nn.cpu.calling import Gradients, Pullback
+from graphward.nn.cpu.dense import floor_of, through_floor
 from graphward.nn.cpu.lanes import LANES, load, splat, store, total, where_greater
 
-_ABSENT = np.empty(0, np.float32)
+_UNWEIGHTED = np.empty(0, np.float32)
 _NO_OFFSET = np.empty((0, 0), np.float32)
 
 
-class NeighborSum(torch.autograd.Function):
+def neighbor_sum(
+    x: np.ndarray,
+    weight: np.ndarray | None,
+    offset: np.ndarray | None,
+    structure: Structure,
+    scales: tuple[np.ndarray, np.ndarray],
+    loop: bool,
+    relu: bool,
+) -> tuple[np.ndarray, Pullback]:
     """`after_i (loop before_i x_i + sum_j weight_ij before_j x_j) + offset`, then perhaps a ReLU.
 
     `scales` holds `before` and `after`. `offset` is a bias, or has one row a node.
     """
+    weights, (before, after) = _UNWEIGHTED if weight is None else weight, scales
+    offsets = _NO_OFFSET if offset is None else offset.reshape(-1, x.shape[1])
+    out = _neighbor_sum(x, *structure.incoming, weights, before, after, loop, offsets, floor_of(relu))
 
-    @staticmethod
-    def forward(
-        ctx: Any,
-        x: Tensor,
-        weight: Tensor | None,
-        offset: Tensor | None,
-        structure: Structure,
-        scales: tuple[np.ndarray, np.ndarray],
-        loop: bool,
-        relu: bool,
-    ) -> Tensor:
-        rows = array(x)
-        weights = _ABSENT if weight is None else array(weight)
-        offsets = _NO_OFFSET if offset is None else array(offset).reshape(-1, rows.shape[1])
-        out = _neighbor_sum(rows, *structure.incoming, weights, *scales, loop, offsets, floor_of(relu))
-        ctx.state = rows, weights, offset is not None and offset.ndim == 1, structure, scales, loop, relu, out
-        return torch.from_numpy(out)
+    def pullback(grad: np.ndarray, needed: Sequence[bool]) -> Gradients:
+        d_x = d_weight = d_bias = None
+        if relu or needed[2]:
+            grad, d_bias = through_floor(grad, out, floor_of(relu))
+        if needed[0]:
+            d_x = _neighbor_sum(grad, *structure.outgoing, weights, after, before, loop, _NO_OFFSET, -np.inf)
+        if needed[1]:
+            d_weight = _edge_dots(grad, x, *structure.incoming, before, after, len(weights))
+        return d_x, d_weight, d_bias if offset is None or offset.ndim == 1 else grad
 
-    @staticmethod
-    def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
-        rows, weights, is_bias, structure, (before, after), loop, relu, out = ctx.state
-        grad, d_x, d_weight, d_offset = array(upstream), None, None, None
-        if relu or ctx.needs_input_grad[2]:
-            grad, column_sums = through_floor(grad, out, floor_of(relu))
-            d_offset = torch.from_numpy(column_sums[0] if is_bias else grad) if ctx.needs_input_grad[2] else None
-        if ctx.needs_input_grad[0]:
-            d_x = torch.from_numpy(
-                _neighbor_sum(grad, *structure.outgoing, weights, after, before, loop, _NO_OFFSET, -np.inf)
-            )
-        if ctx.needs_input_grad[1]:
-            d_weight = torch.from_numpy(_edge_dots(grad, rows, *structure.incoming, before, after, len(weights)))
-        return d_x, d_weight, d_offset, None, None, None, None
+    return out, pullback
 
 
-class EdgeMessageSum(torch.autograd.Function):
+def edge_message_sum(x: np.ndarray, edge_rows: np.ndarray, structure: Structure) -> tuple[np.ndarray, Pullback]:
     """`x_i + sum_j relu(x_j + e_ij)`."""
-
-    @staticmethod
-    def forward(ctx: Any, x: Tensor, edge_rows: Tensor, structure: Structure) -> Tensor:
-        ctx.state = array(x), array(edge_rows), *structure.incoming
-        return torch.from_numpy(_edge_message_sum(*ctx.state))
-
-    @staticmethod
-    def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
-        d_x, d_edges = _edge_message_backward(array(upstream), *ctx.state)
-        return torch.from_numpy(d_x), torch.from_numpy(d_edges), None
+    inputs = x, edge_rows, *structure.incoming
+    return _edge_message_sum(*inputs), lambda grad, _: _edge_message_backward(grad, *inputs)
 
 
-class Pool(torch.autograd.Function):
+def pool(x: np.ndarray, node_ptr: np.ndarray, kind: str) -> tuple[np.ndarray, Pullback]:
     """The sum, mean or max of each graph's rows. Rows that tie for the max share its gradient, as in PyG."""
-
-    @staticmethod
-    def forward(ctx: Any, x: Tensor, node_ptr: np.ndarray, kind: str) -> Tensor:
-        rows = array(x)
-        out = _pool(rows, node_ptr, kind == "max", kind == "mean")
-        ctx.state = rows, out, node_ptr, kind == "max", kind == "mean"
-        return torch.from_numpy(out)
-
-    @staticmethod
-    def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
-        return torch.from_numpy(_pool_backward(array(upstream), *ctx.state)), None, None
+    settings = node_ptr, kind == "max", kind == "mean"
+    out = _pool(x, *settings)
+    return out, lambda grad, _: (_pool_backward(grad, x, out, *settings),)
 
 
 @kernel

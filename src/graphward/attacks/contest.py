@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -26,9 +27,14 @@ class Trials:
 
     def __getitem__(self, rows: np.ndarray) -> Trials:
         """The trials at these rows, which may repeat."""
-        flips = self.edits.flips[np.argsort(self.edits.flips[:, 0], kind="stable")]
-        chosen, ptr = segments.select(segments.pointers(self.sizes), rows)
-        return Trials(self.owners[rows], Edits(np.column_stack([segments.owners(ptr), flips[chosen, 1:]])))
+        whole_ptr, pairs = self._packed
+        chosen, ptr = segments.select(whole_ptr, rows)
+        return Trials(self.owners[rows], Edits(np.column_stack([segments.owners(ptr), pairs[chosen]])))
+
+    @cached_property
+    def _packed(self) -> tuple[np.ndarray, np.ndarray]:
+        flips = self.edits.flips
+        return segments.pointers(self.sizes), flips[np.argsort(flips[:, 0], kind="stable"), 1:]
 
     @property
     def sizes(self) -> np.ndarray:
@@ -36,9 +42,6 @@ class Trials:
 
     def then(self, more: Edits) -> Trials:
         return Trials(self.owners, self.edits + more)
-
-    def made_on(self, graphs: GraphSet) -> GraphSet:
-        return graphs[self.owners].apply(self.edits)
 
     def chunks(self, graphs: GraphSet, nodes: int = _NODES_PER_CALL) -> list[np.ndarray]:
         """Runs of rows that are small enough to make at once."""
@@ -53,7 +56,9 @@ class Trials:
     def concatenate(parts: list[Trials]) -> Trials:
         starts = segments.pointers(np.array([len(part) for part in parts]))
         edits = [part.edits.moved(start + np.arange(len(part))) for part, start in zip(parts, starts, strict=False)]
-        return Trials(np.concatenate([part.owners for part in parts]), Edits.concatenate(edits))
+        return Trials(
+            np.concatenate([np.empty(0, np.int64), *(part.owners for part in parts)]), Edits.concatenate(edits)
+        )
 
 
 def margins(logits: np.ndarray, y: np.ndarray) -> np.ndarray:
@@ -104,7 +109,7 @@ class Contest:
     def _ask(self, trials: Trials) -> np.ndarray:
         found = np.empty(len(trials))
         for rows in trials.chunks(self.graphs):
-            edited = trials[rows].made_on(self.graphs)
+            edited = self.graphs[trials.owners[rows]].apply(trials[rows].edits)
             found[rows] = margins(self.victim.logits(edited), edited.y)
         return found
 

@@ -29,7 +29,7 @@ class Hybrid(Perturbation):
             for name in Perturbation.model_fields
             if all(getattr(part, name) == getattr(parts[0], name) for part in parts)
         }
-        return cls(parts=tuple(parts), **({"budget": parts[0].budget, "valid": False} | agreed | dict(settings)))
+        return cls.model_validate({"parts": parts, "budget": parts[0].budget, "valid": False, **agreed, **settings})
 
     @property
     def access(self) -> Access:  # type: ignore[override]

@@ -14,11 +14,12 @@ def evolve(
     contest: Contest, budget: np.ndarray, constraints: Constraints, offspring: int, rng: np.random.Generator
 ) -> None:
     """One generation of a (1 + lambda) search, on each graph that still holds."""
-    parents = contest.best[np.repeat(contest.holding, offspring)]
+    parents, mutants = contest.best[np.repeat(contest.holding, offspring)], []
     for rows in parents.chunks(contest.graphs):
         owners = parents.owners[rows]
-        mutants = _mutated(contest.graphs[owners], parents[rows].edits, budget[owners], constraints, rng)
-        contest.offer(Trials(owners, mutants))
+        edits = _mutated(contest.graphs[owners], parents[rows].edits, budget[owners], constraints, rng)
+        mutants.append(Trials(owners, edits))
+    contest.offer(Trials.concatenate(mutants))
 
 
 def _mutated(
@@ -49,7 +50,8 @@ def prune(contest: Contest, constraints: Constraints) -> None:
         owner = trials.owners[trial]
         is_kept = segments.ranks(trial) * slices[owner] // sizes[owner] != segments.ranks(trials.owners)[trial]
         trials = Trials(trials.owners, Edits(trials.edits.flips[is_kept]))
-        for chunk in (trials[rows] for rows in trials.chunks(contest.graphs)):
-            contest.offer(chunk[np.flatnonzero(~constraints.broken_by(contest.graphs[chunk.owners], chunk.edits))])
+        chunks = (trials[rows] for rows in trials.chunks(contest.graphs))
+        is_illegal = np.concatenate([constraints.broken_by(contest.graphs[c.owners], c.edits) for c in chunks])
+        contest.offer(trials[np.flatnonzero(~is_illegal)])
         before, sizes = sizes, contest.best.sizes
         active = np.flatnonzero((sizes < before) & (sizes > 1))

@@ -36,7 +36,8 @@ def create_attack(text: str, defaults: Mapping[str, Any] | None = None) -> Attac
     names = split_outside_brackets(text, "+")
     if len(names) == 1:
         return ATTACKS.create(text, defaults)
-    parts, settings = [], {}
+    parts: list[Perturbation] = []
+    settings: dict[str, Any] = {}
     for name in names:
         part = ATTACKS.create(name, defaults)
         if not isinstance(part, Perturbation):

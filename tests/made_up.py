@@ -1,21 +1,34 @@
 """Made-up run folders with known rates, for testing analysis and reports without training."""
 
-import numpy as np
+import itertools
+from pathlib import Path
 
+import numpy as np
+from samples import random_graphs
+
+import graphward
 from graphward.analysis.folder import MANIFEST, RECORDS, Run
 from graphward.analysis.records import (
     AttackOutcome,
     AttackSummary,
     Cell,
     DataSummary,
+    Example,
     Floors,
     Manifest,
     Predictions,
     Record,
 )
 from graphward.analysis.records import TestOutcome as CleanOutcome
+from graphward.analysis.scan_summary import ScanSummary
+from graphward.analysis.sketch import sketch
+from graphward.graphs import Edits
+from graphward.scan.result import Scan
+from graphward.study.config import read_study
 
 ASR = ("asr", "asr_clean_model", "asr_no_trigger", "asr_natural")
+HOSTILE = "<script>alert(1)</script>$x$"
+RISK = (0.2, 0.2, 0.9, 0.9, 0.9, 0.8, 0.5, 0.4, 0.3, 0.3)
 
 
 class Study:
@@ -96,3 +109,49 @@ class Study:
         for key, stored in (self.run.records | self.run.floors).items():
             (folder / RECORDS / f"{key}.json").write_text(stored.model_dump_json(), encoding="utf-8")
         return folder
+
+
+def paper_run(paper, rates, seeds=3, graphs=40):
+    """A run with every cell of a paper's study. `rates(settings)` gives the success, or the accuracy, under attack."""
+    shipped = read_study(Path(graphward.__file__).parent / "study" / "papers" / f"{paper}.toml", "", "full")
+    study, seen = Study(graphs=graphs, paper=paper), set()
+    history = [{"intervention_risk": risk, "validation_accuracy": 1 - 1 / epoch} for epoch, risk in enumerate(RISK, 1)]
+    for grid in shipped.grids:
+        lists = (grid.data, grid.model, grid.defense, grid.budget or ["5"], grid.poison_rate, grid.attack)
+        for values in itertools.product(*lists):
+            if values in seen:
+                continue
+            seen.add(values)
+            settings = dict(zip(("data", "model", "defense", "budget", "poison_rate", "attack"), values, strict=True))
+            rate, attack = rates(settings), settings.pop("attack")
+            settings |= {"seeds": seeds, "noise": 0.01, "record": {"history": history}}
+            if paper != "casr":
+                study.backdoor((rate, 0.2, 0.1, 0.1), attack, **settings)
+            elif "stage=train" in attack:
+                study.add(attack, "poisoning", {"accuracy": rate}, **settings | {"poison_rate": None})
+            else:
+                study.perturbation(rate, attack, **settings | {"poison_rate": None})
+    for name, data in study.run.manifest.data.items():
+        data.source = shipped.named[name]
+    return study
+
+
+def full_study():
+    """A run with every section of a report, and names that try to be markup."""
+    study = Study(classes=("no", HOSTILE))
+    drawn = sketch(random_graphs(), 1, Edits(np.array([[1, 0, 1], [1, 2, 3]])))
+    shared = {"data": "=1+1", "model": HOSTILE}
+    study.backdoor(record={"examples": [Example(sketch=drawn, y=0, before=0, after=1)]}, **shared)
+    study.backdoor(poison_rate=0.01, **shared).backdoor(defense="ward", **shared).perturbation(**shared)
+    study.backdoor(attack="gta", record={"status": "failed", "reason": "Out of memory."}, **shared)
+    study.add("none", "none", {}, **shared)
+    study.run.manifest.data["=1+1"].info["skipped"] = [{"id": 7, "reason": f"invalid SMILES {HOSTILE}"}]
+    return study
+
+
+def scan_summary(poisoned):
+    graphs, scores = random_graphs(), np.arange(12.0)
+    verdict = ("poisoned", 0.001, 0.01, 1) if poisoned else ("no evidence", 0.4, 0.01, None)
+    edge_scores = np.linspace(0, 1, len(graphs.edges))
+    scan = Scan(scores, (scores > 9) & poisoned, (HOSTILE,) * 12, *verdict, edge_scores, {}, (HOSTILE,))
+    return ScanSummary.of(graphs, scan, "graphward scan x")

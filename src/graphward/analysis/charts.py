@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -11,8 +11,8 @@ from graphward.analysis.folder import Run
 from graphward.analysis.intervals import Estimate, estimate
 from graphward.analysis.metrics import balanced_share, finished, share
 from graphward.analysis.records import Cell
-from graphward.analysis.results import SETTINGS, Namer, Result, percentage
-from graphward.core.methods import parse_name
+from graphward.analysis.results import SETTINGS, Namer, Result
+from graphward.analysis.wording import percentage
 
 _CURVE_POINTS = 16
 ItemT = TypeVar("ItemT")
@@ -83,11 +83,11 @@ def budget_chart(run: Run, results: Sequence[Result], most: int) -> Chart:
     pairs = zip(results, run.manifest.cells, strict=True)
     measured = [(one, cell) for one, cell in pairs if one.kind == "perturbation" and "robust_accuracy" in one.metrics]
     for group in grouped(measured, lambda pair: name.victim(pair[0])):
-        if len(panels) == most or not any(_is_auto(result) for result, _ in group):
+        if len(panels) == most or not any(result.method == "auto" for result, _ in group):
             continue
         series: dict[str, list[Point]] = {}
-        for result, cell in sorted(group, key=lambda pair: (not _is_auto(pair[0]), _budget_size(pair[0]))):
-            if _is_auto(result):
+        for result, cell in sorted(group, key=lambda pair: (pair[0].method != "auto", _budget_size(pair[0]))):
+            if result.method == "auto":
                 series[result.attack] = accuracy_by_flips(run, cell, result.imbalanced)
             elif result.edits:
                 point = Point.at(result.edits.flips_max, result.metrics[result.under_attack])
@@ -95,34 +95,28 @@ def budget_chart(run: Run, results: Sequence[Result], most: int) -> Chart:
         first = group[0][0]
         panels.append(Panel(name.victim(first), "Most flips in a graph", _axis_name(first), series))
     caption = (
-        "auto keeps the fewest flips that it found for each graph, so one run gives the whole curve. "
+        "The auto attack keeps the fewest flips that it found for each graph, so one run gives the whole curve. "
         "Other attacks are single points. A stronger attack could only lower the curve."
     )
     return Chart("Accuracy against budget", caption, panels)
 
 
-def sweep_charts(results: Sequence[Result]) -> list[Chart]:
-    """A chart for each of budget and poison rate, where the study varies it."""
-    charts = []
-    for setting, title in (("budget", "Budget"), ("poison_rate", "Poison rate")):
-        name, panels = Namer(results), []
-        name.varying -= {setting}
-        measured = [one for one in results if getattr(one, setting) is not None and one.under_attack in one.metrics]
-        lines = [line for line in grouped(measured, name) if len(line) > 1]
-        for group in grouped(lines, lambda line: (line[0].data, name.attack(line[0]))):  # noqa: B023
-            ticks = sorted({_tick(one, setting) for line in group for one in line})
-            series = {
-                name.victim(line[0]): sorted(
-                    Point.at(ticks.index(_tick(one, setting)), one.metrics[one.under_attack], one.collapsed_seeds > 0)
-                    for one in line
-                )
-                for line in group
-            }
-            first = group[0][0]
-            heading = f"{name.attack(first)} on {first.data}"
-            panels.append(Panel(heading, title, _axis_name(first), series, ticks=[text for _, text in ticks]))
-        charts.append(Chart(f"By {title.lower()}", "A hollow mark is a model that collapsed in some seed.", panels))
-    return charts
+def sweep_chart(results: Sequence[Result], setting: Literal["budget", "poison_rate"]) -> Chart:
+    """Each attack's outcome along one setting, where the study varies it."""
+    name, panels, words = Namer(results), [], setting.replace("_", " ")
+    name.varying -= {setting, "data"}
+    measured = [one for one in results if getattr(one, setting) is not None and one.under_attack in one.metrics]
+    for group in grouped(measured, lambda one: (one.data, name.attack(one))):
+        ticks = sorted({_tick(one, setting) for one in group})
+        if len(ticks) == 1:
+            continue
+        series: dict[str, list[Point]] = {}
+        for one in sorted(group, key=lambda one: _tick(one, setting)):
+            point = Point.at(ticks.index(_tick(one, setting)), one.metrics[one.under_attack], one.collapsed_seeds > 0)
+            series.setdefault(name.victim(one), []).append(point)
+        heading, labels = f"{name.attack(group[0])} on {group[0].data}", [text for _, text in ticks]
+        panels.append(Panel(heading, words.capitalize(), _axis_name(group[0]), series, ticks=labels))
+    return Chart(f"By {words}", "A hollow mark is a model that collapsed in some seed.", panels)
 
 
 def tradeoff_chart(results: Sequence[Result]) -> Chart:
@@ -159,10 +153,6 @@ def _tradeoff(result: Result) -> Point:
     if result.kind == "backdoor":
         y = Estimate(mean=1 - y.mean, low=1 - y.high, high=1 - y.low)
     return Point(x.mean, y.mean, (y.low, y.high), (x.low, x.high), result.collapsed_seeds > 0)
-
-
-def _is_auto(result: Result) -> bool:
-    return "+" not in result.attack and parse_name(result.attack)[0].lower() == "auto"
 
 
 def _budget_size(result: Result) -> tuple[bool, float]:

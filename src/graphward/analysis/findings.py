@@ -10,8 +10,8 @@ from pydantic import BaseModel
 from graphward.analysis.folder import Run
 from graphward.analysis.metrics import finished
 from graphward.analysis.records import Record
-from graphward.analysis.results import SETTINGS, Namer, Result, counted, listed
-from graphward.core.methods import parse_name
+from graphward.analysis.results import SETTINGS, Namer, Result
+from graphward.analysis.wording import counted, listed
 
 FEW_GRAPHS = 50
 """Under this many, one seed's share is uncertain by more than 0.13 either way."""
@@ -23,7 +23,7 @@ Severity = Literal["error", "warning", "note"]
 _FLAGS = {
     "dead_gradients": (
         "Dead gradients",
-        "The edge gradients of {} were zero or unusable. That is no defense: trust `auto` and query attacks only.",
+        "The edge gradients of {} are zero or unusable. That is no defense: trust only auto and query attacks.",
     ),
     "outputs_probabilities": (
         "Probabilities given as logits",
@@ -120,7 +120,7 @@ class _Checks:
         gaps = {index: _gap_within_auto(records) for index, records in enumerate(self.records)} | self._query_gaps()
         if indices := [index for index, gap in gaps.items() if gap > QUERY_MARGIN]:
             message = (
-                f"Queries left accuracy up to {max(gaps.values()):.2f} lower than gradients did on "
+                f"Attacks that need no gradients left accuracy up to {max(gaps.values()):.2f} lower on "
                 f"{self.names(indices, self.name.victim)}. Its gradients mislead, so a gradient attack alone "
                 "overstates its robustness."
             )
@@ -146,7 +146,7 @@ class _Checks:
                 case = tuple(getattr(result, key) for key in SETTINGS if key != "attack")
                 if result.attack.lower() == "gradient":
                     gradient[case] = robust.mean
-                elif "+" not in result.attack and parse_name(result.attack)[0].lower() in ("boa", "rewatt"):
+                elif result.method in ("boa", "rewatt"):
                     queries[index] = case, robust.mean
         return {index: gradient[case] - mean for index, (case, mean) in queries.items() if case in gradient}
 
@@ -195,6 +195,5 @@ def _finding(kind: str, severity: Severity, title: str, message: str, results: l
 
 def _gap_within_auto(records: list[Record]) -> float:
     """The accuracy that the later stages of `auto` took from graphs that had withstood its gradients."""
-    stages = [record.facts["accuracy_after"] for record in records if record.facts.get("accuracy_after")]
-    stages = [list(after.values()) if isinstance(after, dict) else after for after in stages]
-    return fmean([after[0] - after[-1] for after in stages] or [0])
+    stages = [record.facts["accuracy_after"] for record in records if "accuracy_after" in record.facts]
+    return fmean([after["gradient"] - after["query"] for after in stages] or [0])

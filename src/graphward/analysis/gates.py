@@ -8,8 +8,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from graphward.analysis.metrics import METRICS
-from graphward.analysis.results import Namer, listed
+from graphward.analysis.results import Namer
 from graphward.analysis.summary import Summary
+from graphward.analysis.wording import listed
 from graphward.core.errors import GraphwardError, InputError, unknown
 
 _COMPARISONS = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}

@@ -33,7 +33,7 @@ DIFFERENCES = {
     "balanced_robust_drop": ("clean_balanced_accuracy", "robust_balanced_accuracy"),
 }
 MEASURES = {
-    "certified_accuracy": "The share of test graphs that are right and provably stay so within the budget.",
+    "certified_accuracy": "The share of test graphs that are right, and certified to stay so under at least one flip.",
     "rationale_auc": "ROC AUC of the model's edge scores against the edges that truly cause the label.",
     "valid_molecules": "The share of edited molecules that pass RDKit's sanitisation.",
 }
@@ -86,7 +86,7 @@ def observe(run: Run, cell: Cell) -> dict[str, Series]:
 def estimate_metric(name: str, series: Series) -> Estimate:
     if name in DIFFERENCES:
         return estimate_difference(series)
-    if name in SHARES or all(0 <= observation.value <= 1 for observation in series.values()):
+    if name in SHARES or name in MEASURES:
         return estimate(series)
     return estimate_difference(series, limit=math.inf)
 

@@ -1,7 +1,7 @@
 """`Result`: one cell of a study, summed up over its seeds."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from statistics import fmean
 from typing import Any
 
@@ -13,6 +13,8 @@ from graphward.analysis.folder import Run
 from graphward.analysis.intervals import Estimate, Series, estimate_difference, minus
 from graphward.analysis.metrics import SHARES, estimate_metric, finished, is_collapsed, leading, observe
 from graphward.analysis.records import Cell, Kind, Record
+from graphward.analysis.wording import percentage
+from graphward.core.methods import parse_name, split_outside_brackets
 from graphward.graphs import Label
 from graphward.graphs.splits import is_imbalanced
 
@@ -47,6 +49,7 @@ class Result(BaseModel):
     poison_rate: float | None
     protocol: str
     split: str
+    grids: list[str]
     target: Label | None
     kind: Kind
     extent: str
@@ -79,6 +82,11 @@ class Result(BaseModel):
         return leading(name.get(self.kind, "accuracy"), self.imbalanced)
 
     @property
+    def method(self) -> str:
+        """The attack's name without its options. Empty for a hybrid."""
+        return parse_name(self.attack)[0].lower() if len(split_outside_brackets(self.attack, "+")) == 1 else ""
+
+    @property
     def is_defended(self) -> bool:
         return self.defense.lower() != "none"
 
@@ -93,10 +101,13 @@ class Namer:
 
     def __init__(self, results: Sequence[Result]) -> None:
         self.varying = {key for key in SETTINGS if len({getattr(one, key) for one in results} - {None}) > 1}
+        # Grids may differ in what no setting shows, such as the models' options.
+        self.needs_grids = len({tuple(getattr(one, key) for key in SETTINGS) for one in results}) < len(results)
 
     def victim(self, result: Result) -> str:
         """Such as `gcn with casr on NCI1`."""
         setting = [f"{key} {getattr(result, key)}" for key in ("protocol", "split") if key in self.varying]
+        setting += result.grids if self.needs_grids else []
         return (
             result.model
             + f" with {result.defense}" * result.is_defended
@@ -115,22 +126,6 @@ class Namer:
         return self.victim(result) if result.kind == "none" else f"{self.attack(result)} against {self.victim(result)}"
 
 
-def percentage(share: float) -> str:
-    return f"{share * 100:.3g}%"
-
-
-def listed(names: Iterable[str], most: int = 4) -> str:
-    """`a, b and c`, or `a, b and 7 more`, with no name twice."""
-    shown = list(dict.fromkeys(names))
-    if len(shown) > most:
-        shown[most - 1 :] = [f"{len(shown) - most + 1} more"]
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def results_of(run: Run) -> list[Result]:
     """One result for each of the manifest's cells, in their order."""
     cells = run.manifest.cells
@@ -142,12 +137,14 @@ def results_of(run: Run) -> list[Result]:
     results = {}
     for indices in rivals.values():
         observed = {index: observe(run, cells[index]) for index in indices}
-        plain = next((observed[index] for index in indices if cells[index].defense.lower() == "none"), {})
+        undefended = [index for index in indices if cells[index].defense.lower() == "none"]
         for index, series in observed.items():
+            peers = [one for one in undefended if len(undefended) == 1 or {*cells[one].grids} & {*cells[index].grids}]
+            plain = observed[peers[0]] if len(peers) == 1 and index not in undefended else {}
             keys = tuple(cells[index].floors.items())
             if keys not in floors:
                 floors[keys] = estimate_floors({seed: run.floors[key] for seed, key in keys if key in run.floors})
-            results[index] = _result(run, cells[index], series, {} if series is plain else plain, floors[keys])
+            results[index] = _result(run, cells[index], series, plain, floors[keys])
     return [results[index] for index in range(len(cells))]
 
 
@@ -164,7 +161,7 @@ def _result(
         return list(dict.fromkeys(one.reason or "No reason was recorded." for one in stored if one.status == status))
 
     return Result(
-        **cell.model_dump(include=set(SETTINGS)),
+        **cell.model_dump(include={*SETTINGS, "grids"}),
         **cell.about.model_dump(),
         target=None if cell.target is None else data.classes[cell.target],
         imbalanced=is_imbalanced(np.array(data.class_counts)),

@@ -11,6 +11,7 @@ from graphward.analysis.floors import FloorEstimates
 from graphward.analysis.folder import Run
 from graphward.analysis.metrics import METRICS
 from graphward.analysis.records import FORMAT, DataSummary
+from graphward.analysis.reproduction import Reproduction, reproduction_of
 from graphward.analysis.results import SETTINGS, Namer, Result, Trials, results_of
 from graphward.analysis.verdicts import Verdict, backdoor_verdict, perturbation_verdict, status
 
@@ -36,6 +37,7 @@ class Summary(BaseModel):
     findings: list[Finding]
     trials: Trials
     data: dict[str, DataSummary]
+    reproduction: Reproduction | None = None
 
     def columns(self) -> dict[str, list[Any]]:
         """One row for each result. A metric has three columns, such as `asr`, `asr_low` and `asr_high`."""
@@ -69,6 +71,7 @@ def summarize(run: Run) -> Summary:
         findings=findings_of(run, results),
         trials=Trials(**{key: sum(getattr(one.trials, key) for one in results) for key in Trials.model_fields}),
         data=manifest.data,
+        reproduction=reproduction_of(run, results),
     )
 
 

@@ -6,7 +6,9 @@ from typing import Literal
 from pydantic import BaseModel
 
 from graphward.analysis.intervals import Estimate
-from graphward.analysis.results import Namer, Result, counted, listed, percentage
+from graphward.analysis.results import Namer, Result
+from graphward.analysis.wording import counted, listed, percentage
+from graphward.core.methods import parse_name
 
 BACKDOOR_MARGIN = 0.10
 """The rise in success over `asr_natural` that counts as harm."""
@@ -24,6 +26,8 @@ class Verdict(BaseModel):
 
 def harm(result: Result) -> Estimate | None:
     """How much worse the attack made things, paired by seed."""
+    if _has_no_baseline(result):
+        return None
     return result.leading({"backdoor": "asr_over_natural", "poisoning": "cad"}.get(result.kind, "robust_drop"))
 
 
@@ -48,6 +52,11 @@ def perturbation_verdict(results: Sequence[Result], name: Namer) -> Verdict:
     return _verdict(tried, name, "perturbation")
 
 
+def _has_no_baseline(result: Result) -> bool:
+    """Whether the shift is the data's own split, so that the clean test graphs are the shifted ones."""
+    return result.kind == "shift" and not parse_name(result.attack)[1].keys() & {"to", "under"}
+
+
 def _margin(result: Result) -> float:
     return BACKDOOR_MARGIN if result.kind == "backdoor" else ACCURACY_MARGIN
 
@@ -61,20 +70,28 @@ def _doubt(result: Result) -> str | None:
     if result.edits and not (result.edits.flips_max or result.edits.poisoned_graphs or result.kind == "shift"):
         # An attack that keeps only the edits that work has still tried: it has queried the model.
         return None if result.edits.queries else "the attack made no edit"
+    if _has_no_baseline(result):
+        return "the data has no unshifted test graphs to compare with"
     return None if harm(result) else "no graph could be measured"
 
 
 def _verdict(results: list[Result], name: Namer, noun: str) -> Verdict:
     tried = [result for result in results if status(result) != "not tested"]
-    tried = [result for result in tried if not result.is_control] or tried
+    # A control that fails to do harm is no evidence of safety, and one that does harm counts.
+    tried = [result for result in tried if not result.is_control or status(result) == "vulnerable"] or tried
     if not tried:
         detail = "Every such trial was skipped: see the findings." if results else "This run says nothing about them."
         return Verdict(status="not tested", headline=f"No {noun} was tried.", detail=detail)
     ranks = {"vulnerable": 2, "inconclusive": 1, "held": 0}
-    worst = max(tried, key=lambda one: (ranks[status(one)], done.mean if (done := harm(one)) else -1))
+    worst = max(
+        tried, key=lambda one: (ranks[status(one)], not one.is_control, done.mean if (done := harm(one)) else -1)
+    )
     found = status(worst)
     sentences = [_what_happened(worst, name, len(tried) > 1)] if harm(worst) else []
-    if found == "vulnerable":
+    if found == "held" and worst.is_control:
+        found, headline = "inconclusive", f"Only a control was tried: {listed(one.attack for one in tried)}."
+        sentences.append("It did no harm, which says little about a real attacker.")
+    elif found == "vulnerable":
         headline, cause = _how_it_broke(worst)
         sentences += [cause, _tally(tried, name)]
     elif found == "held":
@@ -102,7 +119,9 @@ def _span(value: Estimate) -> str:
 
 
 def _what_happened(result: Result, name: Namer, is_one_of_many: bool) -> str:
-    opening = f"{'The worst case is' if is_one_of_many else 'The case tried is'} {name(result)}."
+    opening = (
+        f"The {'worst case' if is_one_of_many else 'case tried'} is {result.attack} against {name.victim(result)}."
+    )
     outcome = result.metrics[result.under_attack]
     if result.kind == "backdoor":
         poisoned = f"{percentage(result.poison_rate)} poison and " if result.poison_rate else ""

@@ -1,6 +1,7 @@
 """The HTML pages. Each is one file that works offline and runs no script."""
 
 import base64
+import re
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
@@ -9,7 +10,7 @@ import jinja2
 import numpy as np
 
 from graphward import __version__
-from graphward.analysis import charts, metrics, results
+from graphward.analysis import charts, metrics, results, wording
 from graphward.analysis.folder import Run
 from graphward.analysis.scan_summary import ScanSummary
 from graphward.analysis.sketch import sketch
@@ -36,7 +37,7 @@ def audit_page(run: Run, summary: Summary) -> str:
         perturbations=[result for result in found if result.kind not in ("backdoor", "none")],
         unattacked=[result for result in found if result.kind == "none"],
         budget_chart=charts.budget_chart(run, found, MOST_PANELS),
-        sweep_charts=charts.sweep_charts(found),
+        sweep_charts=[charts.sweep_chart(found, "budget"), charts.sweep_chart(found, "poison_rate")],
         tradeoff_chart=charts.tradeoff_chart(found),
         examples=rows.examples(run, found, MOST_EXAMPLES),
         meanings={name: metrics.METRICS.get(name, "") for name in metrics.METRICS | present if name in present},
@@ -62,6 +63,18 @@ def explanation_page(
     return render("explanation.html", source=graphs.origin.name, total=len(graphs), shown=shown)
 
 
+def reproduction_files(summary: Summary) -> dict[str, str]:
+    """`reproduction.md` and the figures that it links to, by file name."""
+    if (reproduction := summary.reproduction) is None:
+        return {}
+    drawn = (chart for chart in reproduction.figures if chart.panels)
+    named = {
+        re.sub(r"\W+", "-", f"{reproduction.paper} {one.title.split(':')[0]}").lower() + ".svg": one for one in drawn
+    }
+    text = render("reproduction.md", summary=summary, reproduction=reproduction, figures=named)
+    return {name: figures.chart_svg(chart) for name, chart in named.items()} | {"reproduction.md": text}
+
+
 def render(template: str, **values: Any) -> str:
     return _environment().get_template(template).render(values)
 
@@ -76,9 +89,10 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {
-        "counted": results.counted,
-        "listed": results.listed,
-        "percentage": results.percentage,
+        "counted": wording.counted,
+        "listed": wording.listed,
+        "md": wording.markdown_text,
+        "entry_text": rows.entry_text,
         "outcome": rows.outcome,
         "most_harmed": rows.most_harmed,
         "looks": figures.looks,

@@ -1,4 +1,4 @@
-"""Which results and examples a report has room for, and the one word that it puts beside each."""
+"""Which results and examples a report has room for, and the few words that it puts beside each."""
 
 from collections.abc import Sequence
 from itertools import chain, zip_longest
@@ -7,6 +7,7 @@ from graphward.analysis.charts import grouped
 from graphward.analysis.folder import Run
 from graphward.analysis.metrics import finished
 from graphward.analysis.records import Example
+from graphward.analysis.reproduction.tables import Entry
 from graphward.analysis.results import Result
 from graphward.analysis.verdicts import harm, status
 
@@ -23,6 +24,16 @@ def outcome(result: Result) -> str:
         "skipped": not result.seeds,
     }
     return next((word for word, count in troubles.items() if count), "" if result.kind == "none" else found)
+
+
+def entry_text(entry: Entry) -> tuple[str, str]:
+    """Our value and the published one, as a table shows them."""
+    ours, published = "not measured", ""
+    if entry.ours:
+        ours = f"{round(entry.ours.mean, 2):,g}" if entry.is_exact else f"{entry.ours}{'°' * entry.collapsed}"
+    if entry.published is not None:
+        published = f"{entry.published:,g}" if entry.is_exact else f"{entry.published:z.3f}"
+    return ours, published + (f" ± {entry.spread:.3f}" if entry.spread else "")
 
 
 def most_harmed(results: Sequence[Result], most: int) -> list[Result]:

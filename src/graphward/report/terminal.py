@@ -10,6 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from graphward.analysis.intervals import Estimate
+from graphward.analysis.reproduction import Reproduction
 from graphward.analysis.results import Namer, Result
 from graphward.analysis.scan_summary import ScanSummary
 from graphward.analysis.summary import Summary
@@ -19,15 +20,37 @@ _MOST_ROWS = 30
 _MOST_FINDINGS = 10
 _MOST_SUSPECTS = 5
 _STYLES = {
-    **dict.fromkeys(("vulnerable", "poisoned", "failed", "error"), "bold red"),
-    **dict.fromkeys(("inconclusive", "collapsed", "unfinished", "warning"), "yellow"),
-    "held": "green",
+    **dict.fromkeys(("vulnerable", "poisoned", "failed", "error", "does not hold"), "bold red"),
+    **dict.fromkeys(("inconclusive", "collapsed", "unfinished", "warning", "cannot tell"), "yellow"),
+    **dict.fromkeys(("held", "holds"), "green"),
     "no evidence": "bold",
 }
 _CONTROLS = {"asr_clean_model": "Clean\nmodel", "asr_no_trigger": "No\ntrigger", "asr_natural": "No\nattack"}
 
 
 def print_summary(summary: Summary, console: Console) -> None:
+    if summary.reproduction and summary.reproduction.claims:
+        _print_claims(summary.reproduction, console)
+    else:
+        _print_results(summary, console)
+    for finding in summary.findings[:_MOST_FINDINGS]:
+        console.print()
+        _print_note(console, finding.title, finding.severity, finding.message)
+    if len(summary.findings) > _MOST_FINDINGS:
+        console.print(_text(f"\nThe report has {len(summary.findings) - _MOST_FINDINGS} more findings."))
+
+
+def _print_claims(reproduction: Reproduction, console: Console) -> None:
+    table = _table("The paper's claim", "")
+    for claim in reproduction.claims:
+        table.add_row(_text(claim.text), _text(claim.judgement, _STYLES.get(claim.judgement, "")))
+    console.print(table)
+    console.print(_text(f"\n{reproduction.tally}"))
+    for note in reproduction.data_notes:
+        console.print(_text(note))
+
+
+def _print_results(summary: Summary, console: Console) -> None:
     name = Namer(summary.results)
     accuracy = "Bal.\nacc." if any(result.imbalanced for result in summary.results) else "Acc."
     backdoors = [result for result in summary.results if result.kind == "backdoor"]
@@ -50,11 +73,6 @@ def print_summary(summary: Summary, console: Console) -> None:
     for topic, verdict in (("Backdoors", summary.verdicts.backdoor), ("Perturbations", summary.verdicts.perturbation)):
         console.print()
         _print_note(console, f"{topic}: {verdict.headline}", verdict.status, verdict.detail)
-    for finding in summary.findings[:_MOST_FINDINGS]:
-        console.print()
-        _print_note(console, finding.title, finding.severity, finding.message)
-    if len(summary.findings) > _MOST_FINDINGS:
-        console.print(_text(f"\nThe report has {len(summary.findings) - _MOST_FINDINGS} more findings."))
 
 
 def print_scan(summary: ScanSummary, console: Console) -> None:

@@ -6,14 +6,16 @@ from graphward.analysis.folder import read_run
 from graphward.analysis.summary import Summary, summarize
 from graphward.core.files import write_atomically
 from graphward.io import write_csv
-from graphward.report.pages import audit_page
+from graphward.report.pages import audit_page, reproduction_files
 
 
 def write_run(folder: Path) -> Summary:
-    """Write `summary.json`, `summary.csv` and `report.html`, each atomically."""
+    """Write `summary.json`, `summary.csv` and `report.html`, and for a paper `reproduction.md`, each atomically."""
     run = read_run(folder)
     summary = summarize(run)
     write_atomically(folder / "summary.json", summary.model_dump_json(indent=1))
     write_csv(folder / "summary.csv", summary.columns())
     write_atomically(folder / "report.html", audit_page(run, summary))
+    for name, text in reproduction_files(summary).items():
+        write_atomically(folder / name, text)
     return summary

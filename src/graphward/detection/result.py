@@ -17,7 +17,7 @@ class Scan:
     """Arrays follow the positions of the scanned set."""
 
     scores: np.ndarray
-    """float `[graphs]`: higher is more suspect."""
+    """float `[graphs]`: higher is more suspect. Roughly the log-odds of poison, except for the baselines."""
     flagged: np.ndarray
     """bool `[graphs]`: the graphs to remove. None is flagged under the verdict `no evidence`."""
     reasons: tuple[str, ...]

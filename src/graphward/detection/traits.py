@@ -1,0 +1,208 @@
+"""The traits that a trigger could give its graphs, and the evidence against each.
+
+There are three families: edges that look added, nodes that look altered, and a shared substructure. A trigger that
+differs from graph to graph is implausible. One that never differs may pass for normal, but it is then shared.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+from scipy import sparse
+from scipy.special import logsumexp
+from sklearn.preprocessing import normalize
+
+from graphward.detection.case import Case, Oddness, highest
+from graphward.detection.evidence import log_evidence, odds
+from graphward.detection.expectation import Expectation, doubted
+from graphward.graphs import GraphSet, segments
+
+Family = Literal["edges", "nodes", "substructure"]
+
+TOLERANCES: dict[Family, float] = {"edges": 1.5, "nodes": 2.0, "substructure": 3.0}
+"""By how much a trait may multiply the odds of a label in clean data. Substructures often do cause labels."""
+_SLACK = 1.5
+"""The same allowance for a model's own errors."""
+_SHARES: dict[Family, float] = {"edges": 0.5, "nodes": 0.25, "substructure": 0.25}
+_FEWEST = 8
+LARGEST_SHARE = 0.2
+"""A trait of a greater share of the set is part of the task."""
+_MOST_OF_CLASS = 0.8
+_REPEATS = (1, 2, 3, 5)
+_NODE_KINDS = 12
+_HIDDEN_NODES = 12
+_SCREENED = 40
+_TESTED = 2
+_MAX_WITNESSES = 400
+_RELATED = 0.3
+_NO_NODES = np.empty(0, np.int64)
+
+
+@dataclass(frozen=True)
+class Trait:
+    family: Family
+    carriers: np.ndarray
+    """A mask of the graphs that have it."""
+    nodes: np.ndarray
+    """The rows of the nodes that make it up."""
+    strength: np.ndarray
+    """How much of it each graph has."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    trait: Trait
+    target: int
+    expected: np.ndarray
+    """`[graphs, classes]`: the probabilities of the labels, apart from the trait."""
+    log_evidence: float
+    """Its part of the set's e-value, after the correction for all that was tried."""
+
+
+def edge_strengths(graphs: GraphSet, scores: np.ndarray) -> dict[str, np.ndarray]:
+    """The expected number of added edges: at each graph's worst node, and in all, discounted by its size."""
+    at_nodes = np.bincount(graphs.global_edges.ravel(), np.repeat(scores, 2), graphs.node_ptr[-1])
+    return {
+        "implausible_edges": np.bincount(graphs.edge_graph, scores, len(graphs)) / np.sqrt(graphs.num_edges + 10),
+        "implausible_hub": np.maximum.reduceat(at_nodes, graphs.node_ptr[:-1]),
+    }
+
+
+def node_strength(graphs: GraphSet, scores: np.ndarray) -> np.ndarray:
+    rows = highest(scores, graphs.node_graph, 5, 0)
+    return np.bincount(graphs.node_graph[rows], scores[rows], len(graphs))
+
+
+def examine_edges(case: Case, oddness: Oddness, expected: np.ndarray) -> Finding:
+    """`expected` comes from the repaired graphs, so relatives among the carriers explain each other's labels."""
+    strengths = edge_strengths(case.graphs, oddness.edges).values()
+    traits = [Trait("edges", tail, _NO_NODES, strength) for strength in strengths for tail in _tails(strength)]
+    masks = np.array([trait.carriers & case.is_counted for trait in traits])
+    evidence = log_evidence(masks, case.y, TOLERANCES["edges"] * odds(expected))
+    best, target = np.unravel_index(evidence.argmax(), evidence.shape)
+    return Finding(traits[best], int(target), expected, logsumexp(evidence) + np.log(_SHARES["edges"] / evidence.size))
+
+
+def examine_nodes(case: Case, oddness: Oddness, model: Expectation) -> list[Finding]:
+    graphs = case.graphs
+    sources = [(node_strength(graphs, oddness.nodes), oddness.nodes)]
+    by_kind = case.sum_by_kind(oddness.nodes).T[:_NODE_KINDS]
+    sources += [(strength, oddness.nodes * (case.kinds == kind)) for kind, strength in enumerate(by_kind)]
+    options = [(tail, strength, scores) for strength, scores in sources for tail in _tails(strength)]
+    masks = sparse.csr_array(np.array([tail for tail, _, _ in options]))
+    traits = []
+    for row in _promising(case, masks, model, _SCREENED // 4):
+        tail, strength, scores = options[row]
+        traits.append(Trait("nodes", tail, _chosen_nodes(graphs, scores * tail[graphs.node_graph], 0.1), strength))
+    return _test_best(case, traits, model, len(options))
+
+
+def examine_substructures(case: Case, model: Expectation) -> list[Finding]:
+    graphs, counts = case.graphs, case.whole.counts
+    masks = sparse.vstack([(counts >= repeats).T for repeats in _REPEATS], format="csr")
+    sizes = np.diff(masks.indptr)
+    rare = np.flatnonzero((sizes >= _FEWEST) & (sizes <= LARGEST_SHARE * len(graphs)))
+    everywhere, traits = case.presence.sum(axis=0), []
+    for row in rare[_promising(case, masks[rare], model, _SCREENED)]:
+        carriers = masks[[row]].toarray()[0]
+        within = case.presence[carriers].sum(axis=0)
+        lift = within / carriers.sum() - (everywhere - within) / (~carriers).sum()
+        scores, rows = np.zeros(len(case.kinds)), np.flatnonzero(carriers[graphs.node_graph])
+        # The nodes of whatever most carriers share and most other graphs lack.
+        scores[rows] = case.bags.nodes[rows] @ np.maximum(lift, 0) ** 4
+        traits.append(Trait("substructure", carriers, _chosen_nodes(graphs, scores, 0.5**4), carriers * 1.0))
+    return _test_best(case, traits, model, len(rare))
+
+
+def _tails(strength: np.ndarray) -> list[np.ndarray]:
+    """Masks of the strongest 8 graphs, 16, and so on. Ties stay together, since order must not matter."""
+    ranked, sizes = -np.sort(-strength), _FEWEST * 2 ** np.arange(30)
+    return [strength > ranked[size] for size in sizes[sizes <= max(LARGEST_SHARE * len(strength), _FEWEST)]]
+
+
+def _chosen_nodes(graphs: GraphSet, scores: np.ndarray, floor: float) -> np.ndarray:
+    """A trigger is a small part of its graph."""
+    counts = np.minimum(graphs.num_nodes // 2, _HIDDEN_NODES)
+    return highest(scores, graphs.node_graph, counts[graphs.node_graph], floor)
+
+
+def _promising(case: Case, masks: sparse.csr_array, model: Expectation, count: int) -> np.ndarray:
+    """The rows of the masks that lean most to one label, leaving out near copies of better ones."""
+    blind = np.exp(model.forest.log_proba(case.whole.pooled, case.folds))
+    # Halfway to the classes' shares, since the forest may have learned the trigger.
+    expected = doubted((normalize(blind, "l1") + np.bincount(case.y) / len(case.y)) / 2)
+    masks = masks.astype(np.float32)
+    evidence = log_evidence(masks @ sparse.diags_array(case.is_counted * 1.0), case.y, _SLACK * odds(expected))
+    evidence[_share_of_class(case, masks) > _MOST_OF_CLASS] = -np.inf
+    best = evidence.max(axis=1)
+    rows = np.argsort(-best, kind="stable")[: min(10 * count, np.count_nonzero(best > 0))]
+    shared = (masks[rows] @ masks[rows].T).toarray()
+    return rows[_unrelated(shared > 0.8 * np.maximum.outer(shared.diagonal(), shared.diagonal()))][:count]
+
+
+def _share_of_class(case: Case, masks: np.ndarray | sparse.csr_array) -> np.ndarray:
+    return masks @ case.lesson().wanted / np.bincount(case.y)
+
+
+def _unrelated(is_related: np.ndarray) -> np.ndarray:
+    """A mask of the rows that are related to no earlier row of the mask."""
+    kept = np.zeros(len(is_related), bool)
+    for row, relatives in enumerate(is_related):
+        kept[row] = not (relatives & kept).any()
+    return kept
+
+
+def _witnesses(case: Case, trait: Trait) -> tuple[np.ndarray, sparse.csr_array]:
+    """Carriers that are unlike each other apart from the trait, with their substructures apart from it.
+
+    A series of analogs shares a label for one reason, and counts once. An attacker's hosts are unrelated.
+    """
+    chosen = case.rng.permutation(np.flatnonzero(trait.carriers & case.is_counted))[:_MAX_WITNESSES]
+    rows, ptr = segments.select(case.graphs.node_ptr, chosen)
+    visible = (~np.isin(rows, trait.nodes)).astype(np.float32)
+    counts = sparse.csr_array((visible, np.arange(len(rows)), ptr)) @ case.bags.nodes[rows]
+    usual = case.presence.mean(axis=0)
+    rarity = -np.log(usual)
+    vectors, center = counts.sign() @ sparse.diags_array(rarity), usual * rarity
+    along = vectors @ center
+    products = (vectors @ vectors.T).toarray() - np.add.outer(along, along) + center @ center
+    lengths = np.sqrt(np.maximum(products.diagonal(), 0))
+    kept = _unrelated(products >= _RELATED * np.outer(lengths, lengths))
+    return chosen[kept], counts[kept]
+
+
+def _test_best(case: Case, traits: list[Trait], model: Expectation, tried: int) -> list[Finding]:
+    """Test the best few with models that saw no carrier. The others add nothing to the e-value, which is safe."""
+    screened = []
+    for trait in traits:
+        witnesses, counts = _witnesses(case, trait)
+        expected = doubted(np.exp(model.linear.log_proba(counts, case.folds[witnesses])))
+        evidence = log_evidence(np.ones(len(witnesses)), case.y[witnesses], _SLACK * odds(expected)).max()
+        screened.append((evidence, trait, witnesses))
+    screened.sort(key=lambda item: -item[0])
+    return [_test(case, trait, witnesses, tried) for evidence, trait, witnesses in screened[:_TESTED] if evidence > 0]
+
+
+def _test(case: Case, trait: Trait, witnesses: np.ndarray, tried: int) -> Finding:
+    """The null grants each witness the highest odds that any of three innocent explanations gives."""
+    without, view = Expectation.fit(case.whole, case.lesson(~trait.carriers), case.rng), case.view(trait.nodes)
+    expected = without(view)
+    # Carriers that are more alike than random graphs are a family, whose label needs no trigger.
+    strangers, _ = _witnesses(case, replace(trait, carriers=case.rng.permutation(trait.carriers), nodes=_NO_NODES))
+    kinship = max(1.0, len(strangers) / len(witnesses))
+    share = np.log(_SHARES[trait.family] / (tried * len(case.classes)))
+
+    def evidence(null_odds: np.ndarray) -> np.ndarray:
+        return log_evidence(np.ones(len(witnesses)), case.y[witnesses], null_odds[witnesses]) + share
+
+    # The trait is a real cause, of bounded strength. Or the other graphs already teach its effect.
+    null_odds = kinship * np.maximum(TOLERANCES[trait.family] * odds(expected), _SLACK * odds(without(case.whole)))
+    if evidence(null_odds).max() > 0:
+        # Or the rest of the carriers tells their label, once a model has seen others like them.
+        # The more of a class they make up, the likelier it is that they are simply one variety of it.
+        rest = np.maximum(1 - _share_of_class(case, trait.carriers), 1e-3)
+        null_odds = np.maximum(null_odds, odds(Expectation.fit(view, case.lesson(), case.rng)(view)) / rest**2)
+    logs = evidence(null_odds)
+    return Finding(trait, int(logs.argmax()), expected, logs.max())

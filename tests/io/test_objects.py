@@ -88,6 +88,7 @@ def with_attribute(*values):
 
 def test_numbers_stored_as_text():
     assert load(with_attribute("0.5", "n/a", 2), [0]).node_features.values.tolist() == [[0.5], [0], [2]]
+    assert load(with_attribute([1, "n/a"], ["2", 3]), [0]).node_features.values.tolist() == [[1, 0], [2, 3]]
     assert load(with_attribute("6", "10"), [0]).node_features.categories[0].vocabulary == ("6", "10")
 
 

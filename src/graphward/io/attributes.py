@@ -150,6 +150,8 @@ def _spelled_numbers(values: list[Any]) -> list[Any]:
 
 def _numbers(values: list[Any], subject: str) -> np.ndarray | None:
     lengths = {len(value) for value in values} if isinstance(values[0], list) else {1}
+    if isinstance(values[0], list) and str in {type(item) for value in values for item in value}:
+        values = [[as_number(item) if isinstance(item, str) else item for item in value] for value in values]
     try:
         matrix = np.array(values, np.float64).reshape(len(values), -1)
     except (ValueError, TypeError, OverflowError):

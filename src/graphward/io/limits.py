@@ -19,7 +19,7 @@ def check_bytes(size: int, name: str) -> None:
 
 def check_graphs(count: int) -> None:
     if count > MAX_GRAPHS:
-        raise InputError(f"There are {count:,} graphs, and the limit is {MAX_GRAPHS:,}. Use a sample of them.")
+        raise InputError(f"There are more graphs than the limit of {MAX_GRAPHS:,}. Use a sample of them.")
 
 
 def check_graph(nodes: int, graph_id: int) -> None:

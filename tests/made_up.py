@@ -22,8 +22,8 @@ from graphward.analysis.records import (
 from graphward.analysis.records import TestOutcome as CleanOutcome
 from graphward.analysis.scan_summary import ScanSummary
 from graphward.analysis.sketch import sketch
+from graphward.detection.result import Scan
 from graphward.graphs import Edits
-from graphward.scan.result import Scan
 from graphward.study.config import read_study
 
 ASR = ("asr", "asr_clean_model", "asr_no_trigger", "asr_natural")

@@ -79,7 +79,8 @@ def accuracy_by_flips(run: Run, cell: Cell, imbalanced: bool) -> list[Point]:
 
 def budget_chart(run: Run, results: Sequence[Result], most: int) -> Chart:
     """The curve that `auto` gives for each model, with the other perturbations as points at their budgets."""
-    name, panels = Namer(results), []
+    name = Namer(results)
+    panels: list[Panel] = []
     pairs = zip(results, run.manifest.cells, strict=True)
     measured = [(one, cell) for one, cell in pairs if one.kind == "perturbation" and "robust_accuracy" in one.metrics]
     for group in grouped(measured, lambda pair: name.victim(pair[0])):

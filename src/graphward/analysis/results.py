@@ -166,7 +166,7 @@ def _result(
         target=None if cell.target is None else data.classes[cell.target],
         imbalanced=is_imbalanced(np.array(data.class_counts)),
         seeds=len(records),
-        trials=Trials(**Counter(record.status for record in stored), unfinished=len(cell.trials) - len(stored)),
+        trials=Trials(**Counter(str(record.status) for record in stored), unfinished=len(cell.trials) - len(stored)),
         failed_reasons=reasons("failed"),
         skipped_reasons=reasons("skipped"),
         collapsed_seeds=sum(map(_has_collapsed, records)),

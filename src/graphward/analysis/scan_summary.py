@@ -10,9 +10,9 @@ from pydantic import BaseModel
 from graphward import __version__
 from graphward.analysis.records import FORMAT
 from graphward.analysis.sketch import Sketch, sketch
+from graphward.detection.result import Scan, Verdict
 from graphward.graphs import GraphSet, Label
 from graphward.io import describe
-from graphward.scan.result import Scan, Verdict
 
 _SUSPECTS = 12
 _BINS = 40

@@ -44,7 +44,7 @@ def most_harmed(results: Sequence[Result], most: int) -> list[Result]:
 
 def examples(run: Run, results: Sequence[Result], most: int) -> list[tuple[Result, Example]]:
     """Stored examples, taken from each attack in turn, with those that changed the answer first."""
-    found = {}
+    found: dict[tuple[str, str, int], tuple[Result, Example]] = {}
     for result, cell in zip(results, run.manifest.cells, strict=True):
         for record in finished(run, cell).values():
             for example in record.examples:

@@ -15,7 +15,7 @@ def chart(figure: PublishedFigure, lookup: Lookup) -> Chart:
         own = figure.where | panel
         wheres = {label: [own | series | x for _, x in xs] for label, series in lookup.labelled(figure.series)}
         if figure.kind == "confidence":
-            series = _confidences(*wheres[""], lookup=lookup)
+            series = _confidences(wheres[""], lookup)
         else:
             draw = _by_epoch if figure.kind == "history" else _by_setting
             series = {label: draw(line, lookup) for label, line in wheres.items()}
@@ -51,9 +51,9 @@ def _by_epoch(wheres: list[Where], lookup: Lookup) -> list[Point]:
     return [Point(epoch, fmean(seen), (min(seen), max(seen))) for epoch, seen in values.items()]
 
 
-def _confidences(evasion: Where, poisoning: Where, lookup: Lookup) -> dict[str, list[Point]]:
+def _confidences(wheres: list[Where], lookup: Lookup) -> dict[str, list[Point]]:
     """Each test graph of one seed: the true class's probability under evasion, and under poisoning."""
-    evaded, poisoned = lookup.records(evasion), lookup.records(poisoning)
+    evaded, poisoned = map(lookup.records, wheres)
     points: dict[str, list[Point]] = {"Right both times": [], "Wrong at least once": []}
     for seed in sorted(evaded.keys() & poisoned.keys())[:1]:
         edited, test = evaded[seed].attack, poisoned[seed].test

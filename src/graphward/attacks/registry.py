@@ -35,7 +35,10 @@ def create_attack(text: str, defaults: Mapping[str, Any] | None = None) -> Attac
     """
     names = split_outside_brackets(text, "+")
     if len(names) == 1:
-        return ATTACKS.create(text, defaults)
+        attack = ATTACKS.create(text, defaults)
+        if not attack.takes_budget and "budget" in parse_name(text)[1]:
+            raise InputError(f"'{text}' takes no budget of flips. Its extent is {attack.extent()}: see its options.")
+        return attack if attack.takes_budget else attack.model_copy(update={"budget": Attack().budget})
     parts: list[Perturbation] = []
     settings: dict[str, Any] = {}
     for name in names:

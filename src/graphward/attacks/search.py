@@ -39,16 +39,17 @@ def by_chunks(graphs: GraphSet, propose: Callable[[GraphSet], Edits]) -> Edits:
 
 def ascend(graphs: GraphSet, gradient: Callable[[GraphSet], PairGradient], threat: Threat, steps: int) -> Edits:
     """Spend each graph's whole budget on the flips of highest gain, with a fresh gradient in each step."""
+    return by_chunks(graphs, lambda chunk: complete(chunk, Edits(), gradient, threat, steps))
 
-    def propose(chunk: GraphSet) -> Edits:
-        left, made = threat.budget.flips(chunk), Edits()
-        for steps_left in range(min(steps, left.max()), 0, -1):
-            wanted, current = -(-left // steps_left), chunk.apply(made)
-            count = wanted.max() + made.flips_per_graph(len(chunk)).max() + SPARE_CANDIDATES
-            ranked = gradient(current).best(count, threat.constraints).flips
-            is_new = (chunk.edge_rows(ranked) >= 0) == (current.edge_rows(ranked) >= 0)
-            step = threat.constraints.take(current, ranked[is_new], wanted)
-            made, left = made + step, left - step.flips_per_graph(len(chunk))
-        return made
 
-    return by_chunks(graphs, propose)
+def complete(graphs: GraphSet, made: Edits, gradient: Callable[[GraphSet], PairGradient], threat: Threat, steps: int) -> Edits:
+    """`ascend` for one chunk, which keeps the flips already `made` and spends the rest."""
+    left = threat.budget.flips(graphs) - made.flips_per_graph(len(graphs))
+    for steps_left in range(min(steps, left.max()), 0, -1):
+        wanted, current = -(-left // steps_left), graphs.apply(made)
+        count = wanted.max() + made.flips_per_graph(len(graphs)).max() + SPARE_CANDIDATES
+        ranked = gradient(current).best(count, threat.constraints).flips
+        is_new = (graphs.edge_rows(ranked) >= 0) == (current.edge_rows(ranked) >= 0)
+        step = threat.constraints.take(current, ranked[is_new], wanted)
+        made, left = made + step, left - step.flips_per_graph(len(graphs))
+    return made

@@ -42,7 +42,9 @@ def ascend(graphs: GraphSet, gradient: Callable[[GraphSet], PairGradient], threa
     return by_chunks(graphs, lambda chunk: complete(chunk, Edits(), gradient, threat, steps))
 
 
-def complete(graphs: GraphSet, made: Edits, gradient: Callable[[GraphSet], PairGradient], threat: Threat, steps: int) -> Edits:
+def complete(
+    graphs: GraphSet, made: Edits, gradient: Callable[[GraphSet], PairGradient], threat: Threat, steps: int
+) -> Edits:
     """`ascend` for one chunk, which keeps the flips already `made` and spends the rest."""
     left = threat.budget.flips(graphs) - made.flips_per_graph(len(graphs))
     for steps_left in range(min(steps, left.max()), 0, -1):

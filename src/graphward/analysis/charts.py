@@ -15,6 +15,7 @@ from graphward.analysis.results import SETTINGS, Namer, Result
 from graphward.analysis.wording import percentage
 
 _CURVE_POINTS = 16
+_MOST_LINES = 9
 ItemT = TypeVar("ItemT")
 
 
@@ -116,6 +117,9 @@ def sweep_chart(results: Sequence[Result], setting: Literal["budget", "poison_ra
             point = Point.at(ticks.index(_tick(one, setting)), one.metrics[one.under_attack], one.collapsed_seeds > 0)
             series.setdefault(name.victim(one), []).append(point)
         heading, labels = f"{name.attack(group[0])} on {group[0].data}", [text for _, text in ticks]
+        if len(series) > _MOST_LINES:
+            heading += f", the first {_MOST_LINES} of {len(series)} models"
+            series = dict(list(series.items())[:_MOST_LINES])
         panels.append(Panel(heading, words.capitalize(), _axis_name(group[0]), series, ticks=labels))
     return Chart(f"By {words}", "A hollow mark is a model that collapsed in some seed.", panels)
 

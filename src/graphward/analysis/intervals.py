@@ -61,22 +61,25 @@ def estimate_difference(series: Series, limit: float = 1.0) -> Estimate:
     return Estimate(mean=mean, low=max(mean - reach, -limit), high=min(mean + reach, limit))
 
 
-def combine(terms: Sequence[tuple[float, Series]]) -> Series:
-    """A weighted sum, paired by seed and by graph, over the seeds that every term has."""
-    seeds = set.intersection(*(set(series) for _, series in terms)) if terms else set()
-    return {
-        seed: Observation(
-            sum(weight * series[seed].value for weight, series in terms),
-            np.concatenate([series[seed].ids for _, series in terms]),
-            np.concatenate([weight * series[seed].influence for weight, series in terms]),
-            min(series[seed].efficiency for _, series in terms),
-        )
-        for seed in sorted(seeds)
-    }
-
-
 def minus(first: Series, second: Series) -> Series:
-    return combine([(1, first), (-1, second)])
+    """Paired by seed and by graph, over the seeds that both have."""
+    return {seed: _added(one, -1, second[seed]) for seed, one in first.items() if seed in second}
+
+
+def combine(terms: Sequence[tuple[float, Series]]) -> Series:
+    """A weighted sum, paired as in `minus`."""
+    total = {seed: one._replace(value=0, influence=0 * one.influence) for seed, one in terms[0][1].items()}
+    for weight, series in terms:
+        total = {seed: _added(one, weight, series[seed]) for seed, one in total.items() if seed in series}
+    return total
+
+
+def _added(first: Observation, weight: float, second: Observation) -> Observation:
+    value, efficiency = first.value + weight * second.value, min(first.efficiency, second.efficiency)
+    if first.ids is second.ids or first.ids.tobytes() == second.ids.tobytes():
+        return Observation(value, first.ids, first.influence + weight * second.influence, efficiency)
+    influence = np.concatenate([first.influence, weight * second.influence])
+    return Observation(value, np.concatenate([first.ids, second.ids]), influence, efficiency)
 
 
 def _spread(series: Series) -> tuple[float, float, float, float]:

@@ -120,8 +120,13 @@ def is_collapsed(predictions: Predictions, y: list[int]) -> bool:
     """Whether a model gives one answer to nearly everything: its other answers are under 5% of those due."""
     if not y:
         return False
-    answers = np.bincount(predictions.predicted)
+    answers = np.bincount(_integers(predictions.predicted))
     return bool(len(y) - answers.max() < 0.05 * (len(y) - y.count(int(answers.argmax()))))
+
+
+def _integers(values: list[int]) -> np.ndarray:
+    """Faster than `np.array`, which first inspects every item."""
+    return np.fromiter(values, np.int64, len(values))
 
 
 def _share_below(ordered: np.ndarray, scores: np.ndarray) -> np.ndarray:
@@ -129,13 +134,15 @@ def _share_below(ordered: np.ndarray, scores: np.ndarray) -> np.ndarray:
 
 
 def _accuracies(prefix: str, model: Predictions, y: np.ndarray, ids: np.ndarray) -> dict[str, Observation]:
-    hits = np.array(model.predicted) == y
+    hits = _integers(model.predicted) == y
     return {f"{prefix}accuracy": share(hits, ids), f"{prefix}balanced_accuracy": balanced_share(hits, y, ids)}
 
 
 def _on_clean_graphs(test: TestOutcome, is_binary: bool) -> dict[str, Observation]:
-    ids, y, model = np.array(test.ids), np.array(test.y), test.attacked_model or test.clean_model
-    observed = _accuracies("clean_", test.clean_model, y, ids) | _accuracies("", model, y, ids)
+    ids, y, model = _integers(test.ids), _integers(test.y), test.attacked_model or test.clean_model
+    observed = _accuracies("", model, y, ids)
+    clean = _accuracies("", test.clean_model, y, ids) if test.attacked_model else observed
+    observed |= {f"clean_{name}": observation for name, observation in clean.items()}
     if is_binary and y.min() < y.max():
         confidence = np.array(model.confidence)
         # Rounding keeps ties as ties: 1 - (1 - p) is not p in floating point.
@@ -144,13 +151,13 @@ def _on_clean_graphs(test: TestOutcome, is_binary: bool) -> dict[str, Observatio
 
 
 def _under_attack(attack: AttackOutcome, cell: Cell) -> dict[str, Observation]:
-    ids = np.array(attack.ids)
+    ids = _integers(attack.ids)
     if cell.about.kind != "backdoor":
-        return _accuracies("robust_", attack.clean_model, np.array(attack.y), ids)
+        return _accuracies("robust_", attack.clean_model, _integers(attack.y), ids)
     answers = {
         "asr": attack.attacked_model,
         "asr_clean_model": attack.clean_model,
         "asr_no_trigger": attack.attacked_model_unedited,
         "asr_natural": attack.clean_model_unedited,
     }
-    return {name: share(np.array(model.predicted) == cell.target, ids) for name, model in answers.items() if model}
+    return {name: share(_integers(model.predicted) == cell.target, ids) for name, model in answers.items() if model}

@@ -49,7 +49,6 @@ class Result(BaseModel):
     poison_rate: float | None
     protocol: str
     split: str
-    grids: list[str]
     target: Label | None
     kind: Kind
     extent: str
@@ -101,13 +100,10 @@ class Namer:
 
     def __init__(self, results: Sequence[Result]) -> None:
         self.varying = {key for key in SETTINGS if len({getattr(one, key) for one in results} - {None}) > 1}
-        # Grids may differ in what no setting shows, such as the models' options.
-        self.needs_grids = len({tuple(getattr(one, key) for key in SETTINGS) for one in results}) < len(results)
 
     def victim(self, result: Result) -> str:
         """Such as `gcn with casr on NCI1`."""
         setting = [f"{key} {getattr(result, key)}" for key in ("protocol", "split") if key in self.varying]
-        setting += result.grids if self.needs_grids else []
         return (
             result.model
             + f" with {result.defense}" * result.is_defended
@@ -137,14 +133,12 @@ def results_of(run: Run) -> list[Result]:
     results = {}
     for indices in rivals.values():
         observed = {index: observe(run, cells[index]) for index in indices}
-        undefended = [index for index in indices if cells[index].defense.lower() == "none"]
+        plain = next((observed[index] for index in indices if cells[index].defense.lower() == "none"), {})
         for index, series in observed.items():
-            peers = [one for one in undefended if len(undefended) == 1 or {*cells[one].grids} & {*cells[index].grids}]
-            plain = observed[peers[0]] if len(peers) == 1 and index not in undefended else {}
             keys = tuple(cells[index].floors.items())
             if keys not in floors:
                 floors[keys] = estimate_floors({seed: run.floors[key] for seed, key in keys if key in run.floors})
-            results[index] = _result(run, cells[index], series, plain, floors[keys])
+            results[index] = _result(run, cells[index], series, {} if series is plain else plain, floors[keys])
     return [results[index] for index in range(len(cells))]
 
 
@@ -161,7 +155,7 @@ def _result(
         return list(dict.fromkeys(one.reason or "No reason was recorded." for one in stored if one.status == status))
 
     return Result(
-        **cell.model_dump(include={*SETTINGS, "grids"}),
+        **cell.model_dump(include=set(SETTINGS)),
         **cell.about.model_dump(),
         target=None if cell.target is None else data.classes[cell.target],
         imbalanced=is_imbalanced(np.array(data.class_counts)),

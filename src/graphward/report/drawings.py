@@ -12,7 +12,7 @@ WIDTH, HEIGHT = 300, 230
 ADDED, REMOVED, SCORED = "#0072b2", "#d55e00", "#b3261e"
 _EDGE = "#a4adb9"
 _MARGIN = 14
-_FILLS = ("#e3e7ed", "#cfe5d8", "#f3e3bd", "#dcd5ee", "#d2e4f2", "#f1d6dc")
+_FILLS = ("#e3e7ed", "#cfe5d8", "#f3e3bd", "#dcd5ee", "#d2e4f2", "#f1d6dc", "#e6ecc6")
 _BOND_ORDERS = {"single": 1, "double": 2, "triple": 3, "aromatic": 1}
 
 
@@ -42,10 +42,9 @@ def _graph_svg(sketch: Sketch) -> str:
     ]
     parts += [edge(pair, REMOVED, 2.4, ' stroke-dasharray="4 3"') for pair in sketch.removed]
     parts += [edge(pair, ADDED, 2.6) for pair in sketch.added]
-    kinds = sorted(set(sketch.labels), key=lambda label: (-sketch.labels.count(label), label))
     for node, ((x, y), label) in enumerate(zip(places, sketch.labels, strict=True)):
         ring = f'stroke="{ADDED}" stroke-width="2.2"' if node in sketch.changed_nodes else 'stroke="#7b8694"'
-        fill = _FILLS[kinds.index(label) % len(_FILLS)]
+        fill = _FILLS[sum(map(ord, label)) % len(_FILLS)]
         parts.append(f'<circle cx="{x:.1f}" cy="{y:.1f}" r="{radius:.1f}" fill="{fill}" {ring}/>')
         if label:
             # XML has no way to write a control character.

@@ -10,7 +10,7 @@ from graphward.analysis.folder import Run
 from graphward.analysis.reproduction.claims import Claim, judge
 from graphward.analysis.reproduction.figures import chart
 from graphward.analysis.reproduction.lookup import Lookup
-from graphward.analysis.reproduction.paper import read_paper
+from graphward.analysis.reproduction.paper import Paper, read_paper
 from graphward.analysis.reproduction.tables import WIDEST_AGREEMENT, Table, fill
 from graphward.analysis.results import Result
 
@@ -39,10 +39,10 @@ class Reproduction(BaseModel):
         """How many measured values agree, in a sentence. Statistics of the data do not count."""
         entries = (entry for table in self.tables for row in table.rows.values() for entry in row)
         counts = Counter(entry.agreement for entry in entries if entry.published is not None and not entry.is_exact)
-        missing = f" {counts[None]} were not measured." if counts[None] else ""
         return (
-            f"Of {counts.total()} published values, {counts['agrees']} agree with ours and {counts['differs']} differ. "
-            f"For {counts['cannot tell']}, our interval is too wide to tell.{missing}"
+            f"Of {counts.total()} published values, {counts['agrees']} agree with ours and {counts['differs']} differ."
+            + f" For {counts['cannot tell']}, our interval is too wide to tell." * bool(counts["cannot tell"])
+            + f" {counts[None]} were not measured." * bool(counts[None])
         )
 
 
@@ -56,9 +56,19 @@ def reproduction_of(run: Run, results: Sequence[Result]) -> Reproduction | None:
         citation=paper.citation,
         scale=run.manifest.scale,
         seeds=max((result.seeds for result in results), default=0),
-        notes=[*paper.notes, *(_RULES if paper.claim else ())],
+        notes=[*paper.notes, *_stated_options(paper, run), *(_RULES if paper.claim else ())],
         data_notes=lookup.notes({"data": name} for name in run.manifest.data),
         claims=[judge(claim, lookup) for claim in paper.claim],
         tables=[fill(table, lookup) for table in paper.table],
         figures=[chart(figure, lookup) for figure in paper.figure],
     )
+
+
+def _stated_options(paper: Paper, run: Run) -> list[str]:
+    methods = run.manifest.methods
+    stated = [
+        f"{name} with " + ", ".join(f"{option}={methods[name].get(option)}" for option in options)
+        for name, options in paper.stated_options.items()
+        if name in methods
+    ]
+    return [f"This run used {'; '.join(stated)}."] if stated else []

@@ -65,6 +65,8 @@ class Paper(Options):
     notes: list[str]
     where: Where
     """The settings that hold unless a table, figure or claim says otherwise."""
+    stated_options: dict[str, list[str]]
+    """The options of each method that a smaller scale may cut down, and that a report must therefore state."""
     stand_ins: dict[str, StandIn]
     axes: dict[str, dict[str, Where]]
     table: list[PublishedTable]

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -25,6 +26,8 @@ class Adversarial(Defense):
     """The share of the graphs that is attacked in each epoch."""
     warm_up: float = Field(0.1, ge=0, lt=1)
     """The share of training that is clean, so that the attack has a model to aim at."""
+
+    effort: ClassVar[float] = 15.0
 
     def attacks(self) -> tuple[str, ...]:
         return (self.attack,)

@@ -29,6 +29,7 @@ class EnvironmentDefense(Defense):
     """The share of training before the penalty starts."""
 
     sets_objective: ClassVar[bool] = True
+    effort: ClassVar[float] = 1.5
 
     def columns(self) -> tuple[str, ...]:
         return (self.column,) if self.column else ()

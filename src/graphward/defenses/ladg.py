@@ -1,6 +1,7 @@
 """Localized adversarial domain generalization."""
 
 import math
+from typing import ClassVar
 
 import torch
 from pydantic import NonNegativeFloat, PositiveInt
@@ -27,6 +28,8 @@ class LADG(EnvironmentDefense):
     weight: NonNegativeFloat = 0.1
     compactness: NonNegativeFloat = 10.0
     neighbors: PositiveInt = 10
+
+    effort: ClassVar[float] = 4.0
 
     def objective(self) -> EnvironmentObjective:
         return LocalMixing(self)

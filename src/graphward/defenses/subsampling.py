@@ -43,6 +43,7 @@ class Subsampling(Defense):
     """The chance that a graph's certificate is wrong."""
 
     wraps_predictor: ClassVar[bool] = True
+    effort: ClassVar[float] = 2.0
 
     def wrap(self, network: Network, encoder: Encoder, num_classes: int) -> Network:
         return Voting(network, self)

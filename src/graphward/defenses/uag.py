@@ -35,6 +35,7 @@ class UAG(Defense):
 
     needs_backbone: ClassVar[bool] = True
     sets_objective: ClassVar[bool] = True
+    effort: ClassVar[float] = 4.0
 
     def wrap(self, network: Network, encoder: Encoder, num_classes: int) -> Network:
         return Attending(network, MaskedEnsemble(encoder.nodes.width, num_classes, self.passes, self.dropout))

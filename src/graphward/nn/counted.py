@@ -46,6 +46,10 @@ class CountedLayer(Layer):
         super().__init__()
         self.layer, self.pattern = layer, pattern
 
+    @property
+    def is_traceable(self) -> bool:
+        return self.layer.is_traceable
+
     def forward(self, x: Tensor | SparseRows, batch: Batch, relu: bool) -> Tensor:
         described = batch.tensor(batch.per_node(_DESCRIBE[self.pattern]))
         if not isinstance(x, SparseRows):

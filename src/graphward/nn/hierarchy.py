@@ -59,6 +59,10 @@ class TreeBackbone(Backbone):
     def classify(self, embedding: Tensor) -> Tensor:
         return super().classify(self.mix(embedding).relu())
 
+    def embed_and_classify(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        embedding = self.pool(self.embed_nodes(batch), batch)
+        return embedding, self.classify(embedding)
+
     def _convolve(self, depth: int, x: Tensor, batch: Batch) -> Tensor:
         x = self.layers[depth](x, batch, not self.norms)
         return ops.normalize_relu(x, self.norms[depth], batch) if self.norms else x  # type: ignore[arg-type]

@@ -13,7 +13,7 @@ from graphward.defenses.casr.rationale import NodeGates, TopEdges
 from graphward.nn.encoding import Encoder
 from graphward.nn.networks import Backbone, Network
 from graphward.training.loop import Training
-from graphward.training.specs import ModelSpec
+from graphward.training.specs import BackboneSpec, ModelSpec
 
 
 class CASR(Defense):
@@ -34,7 +34,7 @@ class CASR(Defense):
     """How many views stage (a) makes. 0 turns it off."""
     flips: float = Field(0.05, gt=0, le=1)
     """A regulator's flips, as a share of each graph's edges, and at least one."""
-    alpha: NonNegativeFloat = 1.0
+    alpha: NonNegativeFloat = 0.5
     rationale: bool = True
     """False turns stage (b) off, and with it stage (c)."""
     share: Annotated[float, Field(gt=0, lt=1)] | None = None
@@ -53,7 +53,7 @@ class CASR(Defense):
 
     needs_backbone: ClassVar[bool] = True
     sets_objective: ClassVar[bool] = True
-    effort: ClassVar[float] = 3.0
+    effort: ClassVar[float] = 4.0
 
     @model_validator(mode="after")
     def _check_shortcut(self) -> Self:
@@ -62,9 +62,12 @@ class CASR(Defense):
         return self
 
     def adapt(self, spec: ModelSpec) -> ModelSpec:
-        if self.form == "paper" or "counts" in spec.model_fields_set:
+        if self.form == "paper" or not isinstance(spec, BackboneSpec):
             return spec
-        return spec.model_copy(update={"counts": "cycles"})
+        # A mean alone would dilute a small rationale in a large graph.
+        pool = spec.pool if "max" in spec.pool else (*spec.pool, "max")
+        counts = spec.counts if "counts" in spec.model_fields_set else "cycles"
+        return spec.model_copy(update={"pool": pool, "counts": counts})
 
     def wrap(self, network: Network, encoder: Encoder, num_classes: int) -> Network:
         if not self.rationale:

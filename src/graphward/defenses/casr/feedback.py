@@ -69,7 +69,7 @@ def information_gain(predictions: np.ndarray, belief: np.ndarray) -> np.ndarray:
 def _interventions(graphs: GraphSet, in_rationale: np.ndarray, rng: np.random.Generator) -> tuple[GraphSet, np.ndarray]:
     """Copies of all the graphs, and the row in `graphs.edges` of each edge that is left.
 
-    In each copy, one node outside the rationale takes the features of another such node, and loses about half its edges.
+    In each copy, a node outside the rationale takes the features of another such node, and loses half its edges.
     """
     order = np.lexsort([in_rationale + 0.01 * rng.random(len(in_rationale)), graphs.node_graph])
     ranks = np.repeat(np.arange(_TARGETS), _VALUES)[:, None] % graphs.num_nodes

@@ -50,6 +50,8 @@ class Rationalizer(Network):
         pattern = backbone.layers[0].pattern if isinstance(backbone.layers[0], CountedLayer) else None
         first: Layer = SAGELayer(in_width + count_width(pattern), _WIDTH)
         self.scorer = nn.ModuleList([CountedLayer(first, pattern) if pattern else first, SAGELayer(_WIDTH, _WIDTH)])
+        self.ramp = 1.0
+        """How far training has moved from whole graphs, at 0, to the share."""
         self.readout = self.make_readout()
         self.shortcut = nn.Linear(backbone.width, backbone.head.out_features)
 
@@ -140,8 +142,7 @@ class NodeGates(Rationalizer):
         return torch.bernoulli(scores.sigmoid())
 
     def part(self, kept: Tensor, scores: Tensor, batch: Batch) -> Part:
-        u, v = batch.tensor(batch.graphs.global_edges.T.copy())
-        return Part(kept, kept.index_select(0, u) * kept.index_select(0, v))
+        return Part(kept, torch.mul(*_at_ends(kept, batch)))
 
     def complement(self, batch: Batch, split: Split) -> Tensor:
         return self.backbone.pool(split.nodes * (1 - split.kept[:, None]), batch)
@@ -165,7 +166,7 @@ class TopEdges(Rationalizer):
         return nn.Sequential(nn.Linear(2 * _WIDTH, _WIDTH), nn.ReLU(), nn.Linear(_WIDTH, 1))
 
     def describe(self, nodes: Tensor, batch: Batch) -> Tensor:
-        u, v = (nodes.index_select(0, end) for end in batch.tensor(batch.graphs.global_edges.T.copy()))
+        u, v = _at_ends(nodes, batch)
         return torch.cat([u + v, (u - v).abs()], dim=1)
 
     def scored_ptr(self, batch: Batch) -> np.ndarray:
@@ -175,7 +176,8 @@ class TopEdges(Rationalizer):
         graphs = batch.graphs
         order = np.lexsort([-scores.detach().cpu().numpy(), graphs.edge_graph])
         kept = np.empty(len(order), np.float32)
-        kept[order] = segments.ranks(graphs.edge_graph) < self.share * graphs.num_edges[graphs.edge_graph]
+        share = self.share + (1 - self.ramp) * (1 - self.share) * self.training
+        kept[order] = segments.ranks(graphs.edge_graph) < share * graphs.num_edges[graphs.edge_graph]
         return batch.tensor(kept)
 
     def draw(self, scores: Tensor, batch: Batch) -> Tensor:
@@ -200,3 +202,8 @@ def observing(module: nn.Module) -> Iterator[None]:
         module.eval()
         yield
         module.train(was_training)
+
+
+def _at_ends(rows: Tensor, batch: Batch) -> tuple[Tensor, Tensor]:
+    u, v = batch.tensor(batch.graphs.global_edges.T.copy())
+    return rows.index_select(0, u), rows.index_select(0, v)

@@ -93,7 +93,9 @@ class _Checks:
 
     def models(self) -> Iterator[Finding]:
         if indices := self.where(lambda result: result.collapsed_seeds):
-            cases = self.names(indices, lambda one: f"{self.name(one)} ({one.collapsed_seeds} of {one.seeds} seeds)")
+            cases = self.names(
+                indices, lambda one: f"{self.name(one)} ({one.collapsed_seeds} of {counted(one.seeds, 'seed')})"
+            )
             message = (
                 f"A model gave one answer to nearly every test graph: {cases}. "
                 "Success then reads as 0 or 1 and accuracy as steady, whatever the attack does."
@@ -183,8 +185,8 @@ class _Checks:
                 yield _finding("skipped_rows", "note", "Input rows skipped", message, indices)
             if indices and self.results[indices[0]].imbalanced:
                 message = (
-                    f"The largest class of {name} holds {max(data.class_counts) / sum(data.class_counts):.0%} of its "
-                    "graphs, so balanced accuracy leads here in place of accuracy."
+                    f"The classes of {name} range from {min(filter(None, data.class_counts)):,} to "
+                    f"{max(data.class_counts):,} graphs, so balanced accuracy leads in place of accuracy."
                 )
                 yield _finding("imbalanced", "note", "Imbalanced classes", message, indices)
 

@@ -99,7 +99,13 @@ class Namer:
     """Names results by the settings that differ within one study, so that no name says more than it must."""
 
     def __init__(self, results: Sequence[Result]) -> None:
-        self.varying = {key for key in SETTINGS if len({getattr(one, key) for one in results} - {None}) > 1}
+        def kinds(*keys: str) -> int:
+            return len({tuple(getattr(result, key) for key in keys) for result in results})
+
+        # A setting is left out where it follows from the names that are always given.
+        given: dict[str, tuple[str, ...]] = {"data": (), "protocol": ("data",), "split": ("data", "protocol")}
+        given |= dict.fromkeys(("budget", "poison_rate"), ("data", "protocol", "attack"))
+        self.varying = {key for key, others in given.items() if kinds(key, *others) > kinds(*others)}
 
     def victim(self, result: Result) -> str:
         """Such as `gcn with casr on NCI1`."""

@@ -66,7 +66,7 @@ def _doubt(result: Result) -> str | None:
     if lost := result.trials.failed + result.trials.unfinished:
         return f"{counted(lost, 'trial')} failed or did not finish"
     if result.collapsed_seeds:
-        return f"the model gave one answer to nearly everything in {result.collapsed_seeds} of {result.seeds} seeds"
+        return f"the model gave one answer to nearly everything in {counted(result.collapsed_seeds, 'seed')}"
     if result.edits and not (result.edits.flips_max or result.edits.poisoned_graphs or result.kind == "shift"):
         # An attack that keeps only the edits that work has still tried: it has queried the model.
         return None if result.edits.queries else "the attack made no edit"

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel
 
-from graphward import __version__
 from graphward.analysis.records import FORMAT
 from graphward.analysis.sketch import Sketch, sketch
+from graphward.core.version import VERSION
 from graphward.detection.result import Scan, Verdict
 from graphward.graphs import GraphSet, Label
 from graphward.io import describe
@@ -38,7 +38,7 @@ class ClassScores(BaseModel):
 
 class ScanSummary(BaseModel):
     format: int = FORMAT
-    graphward: str = __version__
+    graphward: str = VERSION
     command: str
     verdict: Verdict
     target: Label | None

@@ -9,12 +9,12 @@ from typing import Any
 import jinja2
 import numpy as np
 
-from graphward import __version__
 from graphward.analysis import charts, metrics, results, wording
 from graphward.analysis.folder import Run
 from graphward.analysis.scan_summary import ScanSummary
 from graphward.analysis.sketch import sketch
 from graphward.analysis.summary import Summary
+from graphward.core.version import VERSION
 from graphward.graphs import GraphSet, Label
 from graphward.report import drawings, figures, rows
 
@@ -104,7 +104,7 @@ def _environment() -> jinja2.Environment:
         "place": lambda share: f"{share * 100:.1f}%",
     }
     environment.globals |= {
-        "version": __version__,
+        "version": VERSION,
         "MOST_BARS": MOST_BARS,
         "MOST_PANELS": MOST_PANELS,
         "MOST_TABLE_ROWS": MOST_TABLE_ROWS,

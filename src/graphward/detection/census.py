@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
+from graphward.core.stored import Integers
 from graphward.detection.surroundings import LONG_RING, NO_RING, Describer, Surroundings, mix
 from graphward.graphs import GraphSet
 
@@ -14,12 +16,13 @@ _RAREST = 3
 """Counts below this read alike, since a scanned graph counts itself and a tampered one does not."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Census:
     """In how many graphs each kind of node, of edge and of neighborhood occurs."""
 
     describe: Describer
-    log_counts: np.ndarray
+    buckets: Integers
+    counts: Integers
 
     @classmethod
     def fit(cls, graphs: GraphSet, describe: Describer) -> Census:
@@ -29,7 +32,14 @@ class Census:
             owned = [(around.graphs.node_graph, hashes) for hashes in at_nodes]
             for owner, hashes in [*owned, (around.graphs.edge_graph, around.pairings)]:
                 np.add.at(counts, np.unique(owner * _BUCKETS + _bucket(hashes)) % _BUCKETS, 1.0)
-        return cls(describe, np.log(np.maximum(counts, _RAREST)).astype(np.float32))
+        buckets = np.flatnonzero(counts > _RAREST)
+        return cls(describe, buckets, counts[buckets].astype(np.int64))
+
+    @cached_property
+    def log_counts(self) -> np.ndarray:
+        return np.log(
+            np.maximum(np.bincount(self.buckets % _BUCKETS, self.counts, _BUCKETS), _RAREST), dtype=np.float32
+        )
 
     def __getitem__(self, hashes: np.ndarray) -> np.ndarray:
         return self.log_counts[_bucket(hashes)]

@@ -84,7 +84,7 @@ class Forest:
         def tree(fold: int) -> ExtraTreeRegressor:
             rows = rng.permutation(np.flatnonzero((lesson.folds != fold) & (lesson.trust > 0)))[:_TREE_SAMPLE]
             grown = ExtraTreeRegressor(min_samples_leaf=4, max_features=0.3, random_state=draw_seed(rng))
-            return grown.fit(table[rows], lesson.wanted[rows], lesson.trust[rows])
+            return grown.fit(table[rows], lesson.wanted[rows], lesson.trust[rows], check_input=False)
 
         return cls([[tree(fold) for _ in range(_TREES_PER_FOLD)] for fold in range(FOLDS)])
 
@@ -92,7 +92,9 @@ class Forest:
         chances = np.empty((len(table), self.trees[0][0].n_outputs_))
         for fold in np.unique(folds):
             rows = table[folds == fold]
-            chances[folds == fold] = np.mean([tree.predict(rows) for tree in self.trees[fold]], axis=0)
+            chances[folds == fold] = np.mean(
+                [tree.predict(rows, check_input=False) for tree in self.trees[fold]], axis=0
+            )
         return np.log(doubted(chances))
 
 
@@ -102,6 +104,7 @@ class View:
 
     counts: sparse.csr_array
     pooled: np.ndarray
+    """float32 and finite, so that trees need not check it again and again."""
 
 
 @dataclass(frozen=True)

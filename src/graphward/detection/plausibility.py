@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
@@ -13,7 +14,11 @@ from graphward.core.seeds import draw_seed, stream
 from graphward.detection import tampering
 from graphward.detection.census import Census
 from graphward.detection.surroundings import Describer, Surroundings
+from graphward.detection.trees import Trees
 from graphward.graphs import GraphSet
+
+Tamper = Callable[[GraphSet, np.random.Generator], tuple[GraphSet, np.ndarray]]
+"""Returns edited graphs, and a mask of their edited parts."""
 
 _TAMPERED_GRAPHS = 1600
 _TAMPERED_SIZE = 500_000
@@ -21,15 +26,13 @@ _TAMPERED_SIZE = 500_000
 _UNTOUCHED_ROWS = 20_000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Plausibility:
     """Boosted trees that tell a set's own parts from parts edited at random. They score any graphs like the set's."""
 
     census: Census
-    trees: HistGradientBoostingClassifier | None
+    trees: Trees | None
     """None where the graphs allow no such edit, or have no such part."""
-    offset: float
-    """Undoes the sampling of untouched rows."""
 
     rounds: ClassVar[int]
 
@@ -42,15 +45,16 @@ class Plausibility:
         raise NotImplementedError
 
     @classmethod
-    def fit(cls, graphs: GraphSet, seed: int = 0, census: Census | None = None) -> Self:
+    def fit(cls, graphs: GraphSet, seed: int = 0, census: Census | None = None, tamper: Tamper | None = None) -> Self:
+        """`tamper` makes the examples to learn from, in place of random edits."""
         rng = stream(seed, cls.__name__)
         census = census or Census.fit(graphs, Describer.fit(graphs, rng))
         count = np.clip(_TAMPERED_SIZE // (graphs.num_nodes + graphs.num_edges).mean(), 10, _TAMPERED_GRAPHS)
-        edited, is_edited = cls.tamper(
+        edited, is_edited = (tamper or cls.tamper)(
             graphs[np.resize(rng.permutation(len(graphs)), min(int(count), 4 * len(graphs)))], rng
         )
         if is_edited.all() or not is_edited.any():
-            return cls(census, None, 0.0)
+            return cls(census, None)
         share = min(1.0, _UNTOUCHED_ROWS / np.count_nonzero(~is_edited))
         is_used = is_edited | (rng.random(len(is_edited)) < share)
         table = np.concatenate([cls.table(census, around) for around in census.describe.in_chunks(edited)])
@@ -64,17 +68,15 @@ class Plausibility:
             early_stopping=False,
             random_state=draw_seed(rng),
         )
-        return cls(census, trees.fit(table[is_used], is_edited[is_used]), float(np.log(share)))
+        # The offset undoes the sampling of untouched rows.
+        return cls(census, Trees.of(trees.fit(table[is_used], is_edited[is_used]), offset=np.log(share)))
 
     def scores(self, graphs: GraphSet) -> np.ndarray:
         """For each part, the probability that it was edited, supposing that its graph was."""
         scores = [np.empty(0)]
         for around in self.census.describe.in_chunks(graphs):
             table = self.table(self.census, around)
-            is_known = self.trees is not None and len(table)
-            scores.append(
-                expit(self.trees.decision_function(table) + self.offset) if is_known else np.zeros(len(table))
-            )
+            scores.append(expit(self.trees.log_odds(table)) if self.trees else np.zeros(len(table)))
         return np.concatenate(scores)
 
 

@@ -15,7 +15,7 @@ from scipy.special import expit, logit
 
 from graphward.detection.case import Case, Oddness, highest
 from graphward.detection.expectation import Expectation, Lesson, Linear, View, doubted
-from graphward.detection.traits import LARGEST_SHARE, Finding, edge_strengths, node_strength
+from graphward.detection.traits import LARGEST_SHARE, Finding, edge_strengths, node_strengths
 
 _ROUNDS = 2
 _SUSPECT = 0.25
@@ -69,7 +69,7 @@ def _refine(
     amounts = {
         "trait": finding.trait.strength,
         **edge_strengths(graphs, oddness.edges),
-        "altered_nodes": node_strength(graphs, oddness.nodes),
+        **node_strengths(graphs, oddness.nodes),
         "size": graphs.num_nodes.astype(np.float64),
     }
     leanings = {

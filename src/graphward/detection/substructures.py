@@ -76,7 +76,10 @@ def _node_hashes(around: Surroundings) -> Iterator[np.ndarray]:
     for _ in range(2):
         colors = mix(colors, around.at_nodes(around.messages(colors)))
         yield colors
-    yield mix(kinds, around.at_nodes(mix(rings)))
+    in_rings = around.at_nodes(mix(rings))
+    yield mix(kinds, in_rings)
+    # The rest ignore features, which may be noise.
+    yield in_rings + around.at_nodes(mix(around.across(in_rings).ravel()).reshape(-1, 2))
     at_triangles = coarse(around.at_nodes(triangles) // 2)
     yield mix(coarse(degrees), at_triangles)
     yield mix(at_triangles, coarse(around.at_nodes(squares) // 2))
@@ -95,7 +98,7 @@ def _binned(graphs: GraphSet, describe: Describer) -> np.ndarray:
     values = graphs.node_features.values
     if describe.projection is None:
         return np.empty((len(values), 0), np.uint64)
-    columns = values if values.shape[1] <= _RAW_NUMBERS else describe.projection.transform(values)
+    columns = values if values.shape[1] <= _RAW_NUMBERS else describe.projection(values)
     exact = mix(*values.view(np.int32).T)
     _, row, repeats = np.unique(exact, return_inverse=True, return_counts=True)
     summaries = (*columns.T, values.sum(axis=1), np.count_nonzero(values, axis=1))

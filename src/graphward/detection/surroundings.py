@@ -7,14 +7,15 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA
-from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from graphward.core.jit import kernel
 from graphward.core.seeds import draw_seed
-from graphward.graphs import Features, GraphSet, chemistry, segments, topology
+from graphward.core.stored import Floats
+from graphward.graphs import Category, Features, GraphSet, chemistry, segments, topology
 
 NO_RING = 0
 LONG_RING = 15
@@ -24,6 +25,8 @@ _CHUNK_SIZE = 150_000
 _AXES = 6
 _CLUSTERS = 12
 _SAMPLED_NODES = 10_000
+
+Schema = tuple[tuple[Category, ...], tuple[str, ...]]
 
 
 def mix(*columns: np.ndarray | int) -> np.ndarray:
@@ -36,39 +39,54 @@ def coarse(counts: np.ndarray) -> np.ndarray:
     return np.where(counts <= 8, counts, 3 + 2 * np.log2(np.maximum(counts, 1))).astype(np.int64)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
+class Projection:
+    """Standardises numeric features, and finds their main axes."""
+
+    mean: Floats
+    scale: Floats
+    axes: Floats
+
+    def standard(self, values: np.ndarray) -> np.ndarray:
+        return (values - self.mean) / self.scale
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        return self.standard(values) @ self.axes.T
+
+
+@dataclass(frozen=True, eq=False)
 class Describer:
     """Reads any set's features as one *kind* and a few *coordinates* for each node."""
 
-    schema: tuple[Features, Features]
-    projection: Pipeline | None
-    clusters: KMeans | None
-    """Gives the kinds where nodes have numbers and no categories."""
+    schemas: tuple[Schema, Schema]
+    projection: Projection | None = None
+    centers: Floats | None = None
+    """Of the clusters that give the kinds where nodes have numbers and no categories."""
 
     @classmethod
     def fit(cls, graphs: GraphSet, rng: np.random.Generator) -> Describer:
-        nodes, nothing = graphs.node_features, np.empty(0, np.int64)
-        schema = nodes[nothing], graphs.edge_features[nothing]
+        nodes, edges = graphs.node_features, graphs.edge_features
+        schemas = (nodes.categories, nodes.numeric), (edges.categories, edges.numeric)
         sample = nodes.values[rng.permutation(len(nodes))[:_SAMPLED_NODES]].astype(np.float64)
         if not np.ptp(sample, axis=0).any():
-            return cls(schema, None, None)
-        projection = make_pipeline(StandardScaler(), PCA(min(_AXES, *sample.shape), random_state=draw_seed(rng)))
-        points = projection.fit_transform(sample)
+            return cls(schemas)
+        scaler = StandardScaler().fit(sample)
+        axes = PCA(min(_AXES, *sample.shape), random_state=draw_seed(rng)).fit(scaler.transform(sample)).components_
+        projection = Projection(scaler.mean_, scaler.scale_, axes)
         if nodes.categories:
-            return cls(schema, projection, None)
-        count = min(_CLUSTERS, len(np.unique(points.round(3), axis=0)))
-        return cls(schema, projection, KMeans(count, n_init=1, random_state=draw_seed(rng)).fit(points))
+            return cls(schemas, projection)
+        points = projection(sample)
+        clusters = KMeans(
+            min(_CLUSTERS, len(np.unique(points.round(3), axis=0))), n_init=1, random_state=draw_seed(rng)
+        )
+        return cls(schemas, projection, clusters.fit(points).cluster_centers_)
 
     def __call__(self, graphs: GraphSet) -> Surroundings:
-        nodes, edges = (
-            features.aligned(known.categories, known.numeric)
-            for features, known in zip((graphs.node_features, graphs.edge_features), self.schema, strict=True)
-        )
+        nodes, edges = graphs.node_features.aligned(*self.schemas[0]), graphs.edge_features.aligned(*self.schemas[1])
         points, extremes = np.empty((len(nodes), 0)), np.zeros(len(nodes))
         if self.projection:
-            standard = self.projection[0].transform(nodes.values.astype(np.float64))
-            points, extremes = self.projection[1].transform(standard), np.abs(standard).max(axis=1)
-        kinds = mix(self.clusters.predict(points)) if self.clusters else _kinds(nodes, graphs.molecular)
+            points, extremes = self.projection(nodes.values), np.abs(self.projection.standard(nodes.values)).max(axis=1)
+        kinds = _kinds(nodes, graphs.molecular) if self.centers is None else mix(cdist(points, self.centers).argmin(1))
         return Surroundings(graphs, kinds, _kinds(edges, graphs.molecular), points, extremes)
 
     def in_chunks(self, graphs: GraphSet) -> Iterator[Surroundings]:

@@ -17,7 +17,7 @@ from sklearn.preprocessing import normalize
 from graphward.detection.case import Case, Oddness, highest
 from graphward.detection.evidence import log_evidence, odds
 from graphward.detection.expectation import Expectation, doubted
-from graphward.graphs import GraphSet, segments
+from graphward.graphs import GraphSet, segments, topology
 
 Family = Literal["edges", "nodes", "substructure"]
 
@@ -70,24 +70,28 @@ def edge_strengths(graphs: GraphSet, scores: np.ndarray) -> dict[str, np.ndarray
     }
 
 
-def node_strength(graphs: GraphSet, scores: np.ndarray) -> np.ndarray:
+def node_strengths(graphs: GraphSet, scores: np.ndarray) -> dict[str, np.ndarray]:
+    """The scores of each graph's five worst nodes, and the pieces that removed edges would have broken off."""
     rows = highest(scores, graphs.node_graph, 5, 0)
-    return np.bincount(graphs.node_graph[rows], scores[rows], len(graphs))
+    return {
+        "altered_nodes": np.bincount(graphs.node_graph[rows], scores[rows], len(graphs)),
+        "loose_pieces": topology.count_components(graphs) - 1.0,
+    }
 
 
 def examine_edges(case: Case, oddness: Oddness, expected: np.ndarray) -> Finding:
     """`expected` comes from the repaired graphs, so relatives among the carriers explain each other's labels."""
     strengths = edge_strengths(case.graphs, oddness.edges).values()
     traits = [Trait("edges", tail, _NO_NODES, strength) for strength in strengths for tail in _tails(strength)]
-    masks = np.array([trait.carriers & case.is_counted for trait in traits])
-    evidence = log_evidence(masks, case.y, TOLERANCES["edges"] * odds(expected))
+    groups = [np.flatnonzero(trait.carriers & case.is_counted) for trait in traits]
+    evidence = np.array([log_evidence(np.ones(len(g)), case.y[g], _tolerated(expected[g], "edges")) for g in groups])
     best, target = np.unravel_index(evidence.argmax(), evidence.shape)
     return Finding(traits[best], int(target), expected, logsumexp(evidence) + np.log(_SHARES["edges"] / evidence.size))
 
 
 def examine_nodes(case: Case, oddness: Oddness, model: Expectation) -> list[Finding]:
     graphs = case.graphs
-    sources = [(node_strength(graphs, oddness.nodes), oddness.nodes)]
+    sources = [(strength, oddness.nodes) for strength in node_strengths(graphs, oddness.nodes).values()]
     by_kind = case.sum_by_kind(oddness.nodes).T[:_NODE_KINDS]
     sources += [(strength, oddness.nodes * (case.kinds == kind)) for kind, strength in enumerate(by_kind)]
     options = [(tail, strength, scores) for strength, scores in sources for tail in _tails(strength)]
@@ -114,6 +118,12 @@ def examine_substructures(case: Case, model: Expectation) -> list[Finding]:
         scores[rows] = case.bags.nodes[rows] @ np.maximum(lift, 0) ** 4
         traits.append(Trait("substructure", carriers, _chosen_nodes(graphs, scores, 0.5**4), carriers * 1.0))
     return _test_best(case, traits, model, len(rare))
+
+
+def _tolerated(expected: np.ndarray, family: Family) -> np.ndarray:
+    """The null's odds for a group. If most of it looks like a class, the rest are its odd members, and no hosts."""
+    typical = np.median(expected, axis=0) if len(expected) else 0.0
+    return np.maximum(TOLERANCES[family] * odds(expected), odds(np.asarray(typical)))
 
 
 def _tails(strength: np.ndarray) -> list[np.ndarray]:
@@ -195,14 +205,18 @@ def _test(case: Case, trait: Trait, witnesses: np.ndarray, tried: int) -> Findin
     share = np.log(_SHARES[trait.family] / (tried * len(case.classes)))
 
     def evidence(null_odds: np.ndarray) -> np.ndarray:
-        return log_evidence(np.ones(len(witnesses)), case.y[witnesses], null_odds[witnesses]) + share
+        return log_evidence(np.ones(len(witnesses)), case.y[witnesses], null_odds) + share
 
     # The trait is a real cause, of bounded strength. Or the other graphs already teach its effect.
-    null_odds = kinship * np.maximum(TOLERANCES[trait.family] * odds(expected), _SLACK * odds(without(case.whole)))
+    null_odds = kinship * np.maximum(
+        _tolerated(expected[witnesses], trait.family), _SLACK * odds(without(case.whole)[witnesses])
+    )
     if evidence(null_odds).max() > 0:
         # Or the rest of the carriers tells their label, once a model has seen others like them.
         # The more of a class they make up, the likelier it is that they are simply one variety of it.
         rest = np.maximum(1 - _share_of_class(case, trait.carriers), 1e-3)
-        null_odds = np.maximum(null_odds, odds(Expectation.fit(view, case.lesson(), case.rng)(view)) / rest**2)
+        null_odds = np.maximum(
+            null_odds, odds(Expectation.fit(view, case.lesson(), case.rng)(view)[witnesses]) / rest**2
+        )
     logs = evidence(null_odds)
     return Finding(trait, int(logs.argmax()), expected, logs.max())

@@ -22,6 +22,10 @@ class ATA(Attack):
 
     unit: ClassVar[str] = "none"
 
+    @property
+    def takes_budget(self) -> bool:
+        return self.under is not None
+
     def extent(self) -> str:
         return f"tested on {self.to}" if self.to else "the data's own test set"
 

@@ -37,6 +37,10 @@ class Attack(Method):
     def _normalize_budget(cls, value: str | int) -> str:
         return str(Budget.parse(value))
 
+    @property
+    def takes_budget(self) -> bool:
+        return self.unit == "flips"
+
     def threat(self, graphs: GraphSet, target: int | None = None) -> Threat:
         valid = graphs.molecular and self.can_stay_valid if self.valid is None else self.valid
         constraints = Constraints(self.only != "remove", self.only != "add", self.connected, valid)
@@ -60,7 +64,7 @@ class Attack(Method):
                 f"It handles graphs of up to {self.max_nodes} nodes, and the largest has {graphs.num_nodes.max()}."
             )
         budget = Budget.parse(self.budget)
-        if self.unit == "flips" and not budget.is_percentage and budget.amount > graphs.num_pairs.max():
+        if self.takes_budget and not budget.is_percentage and budget.amount > graphs.num_pairs.max():
             raise InputError(
                 f"Impossible budget {budget}: the largest graph has only {graphs.num_pairs.max()} node pairs."
             )

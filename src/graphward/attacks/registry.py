@@ -17,6 +17,7 @@ ATTACKS: Registry[Attack] = Registry(
         "label-flip": "graphward.attacks.label_flip:LabelFlip",
         "fragment": "graphward.attacks.fragment:Fragment",
         "adaptive": "graphward.attacks.adaptive:Adaptive",
+        "evasive": "graphward.attacks.evasive:Evasive",
         "rpa": "graphward.attacks.rpa:RPA",
         "rewatt": "graphward.attacks.rewatt:ReWatt",
         "boa": "graphward.attacks.boa:BOA",

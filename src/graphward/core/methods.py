@@ -104,8 +104,11 @@ class Registry(Generic[MethodT]):
         return self._entries[name.lower()].load()
 
     def create(self, text: str, defaults: Mapping[str, Any] | None = None) -> MethodT:
-        """The method that `text` names. `defaults` fill the options that it has and `text` leaves out."""
+        """The method that `text` names. `defaults` fill the options that it has and `text` leaves out.
+
+        Defaults under a method's own name, as in `{"boa": {"queries": 10}}`, are for that method alone.
+        """
         name, options = parse_name(text)
         method = self[name]
         usable = {key: value for key, value in (defaults or {}).items() if key in method.model_fields}
-        return validated(method, usable | options, name)
+        return validated(method, usable | (defaults or {}).get(name.lower(), {}) | options, name)

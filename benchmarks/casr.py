@@ -31,6 +31,7 @@ SIZES = {
 COUNTED = "gin:counts=cycles"
 HEADLINE = [(COUNTED, "none"), ("gin", "none"), ("gin", "casr")]
 STAGES = ["regulators=0:feedback=0", "feedback=0", "rationale=false", "form=paper:share=0.25"]
+DEFENSE_NAMES = ["none", "casr", "adversarial:attack=[gradient:budget=3%]", "subsampling", "uag", "vrex", "mdc", "ladg"]
 TABLES = {
     "bias-0.9": ("spurious-motif:bias=0.9", HEADLINE),
     "bias-0.7": ("spurious-motif:bias=0.7", HEADLINE),
@@ -38,6 +39,7 @@ TABLES = {
     "mnist": ("mnist-75sp", HEADLINE),
     "ablation": ("spurious-motif:bias=0.9", [("gin", "casr"), *(("gin", f"casr:{stages}") for stages in STAGES)]),
     "gcn": ("spurious-motif:bias=0.9", [("gcn:counts=cycles", "none"), ("gcn", "casr")]),
+    "nci1-others": ("NCI1", [("gin", name) for name in DEFENSE_NAMES] + [("gsn", "none"), ("sep", "none")]),
     "others": (
         "spurious-motif:bias=0.9",
         [(COUNTED, name) for name in ("none", "vrex", "mdc", "ladg", "uag")] + [("gat", "none"), ("sep", "none")],
@@ -74,6 +76,10 @@ def measure(data, model_name, defense, seed, full):
     figures = {name: np.mean(model.logits(graphs).argmax(axis=1) == graphs.y) for name, graphs in tests.items()}
     if data.startswith("spurious-motif"):
         figures["rationale AUC"] = roc_auc_score(test.edge_truth, model.explain(test))
+    if data == "NCI1":
+        for attack in ("rpa", "gradient"):
+            attacked = test.apply(adversary(f"{attack}:budget=3%", test, model, seed))
+            figures[attack] = np.mean(model.logits(attacked).argmax(axis=1) == test.y)
     # The second half, when every stage of a defense is running.
     return figures | {"s an epoch": np.diff(starts[len(starts) // 2 :]).mean()}
 

@@ -9,12 +9,14 @@ import torch
 from samples import planted, random_graphs
 from torch.nn import functional
 
+from graphward.core.errors import UnsupportedError
 from graphward.defenses.base import adapted, check_defenses, defended
 from graphward.defenses.registry import DEFENSES, create_defenses
 from graphward.study.adversary import adversary
 from graphward.training.classifier import Model
 from graphward.training.loop import Training, assemble, train
 from graphward.training.specs import MODELS
+from graphward.training.user_model import UserModel
 
 # Their defaults would erase a motif of four edges.
 GENTLER = {"subsampling": "subsampling:keep=0.9:votes=3", "adversarial": "adversarial:attack=[gradient:budget=1]"}
@@ -24,7 +26,7 @@ SHORT, LONG = "gin:hidden=8x8:epochs=2:batch_size=8", "gin:hidden=16x16:epochs=1
 
 
 def fit(name, graphs, model=SHORT, seed=0):
-    spec, defenses = MODELS.create(model), create_defenses(name)
+    spec, defenses = MODELS.create(model) if isinstance(model, str) else model, create_defenses(name)
     check_defenses(defenses, spec, graphs)
     return train(defended(Training(graphs, spec, seed), defenses, adversary))
 
@@ -32,6 +34,20 @@ def fit(name, graphs, model=SHORT, seed=0):
 @cache
 def planted_model(name):
     return fit(name, planted(128, kinds=0), LONG)
+
+
+def users_factory(in_channels, num_classes):
+    gnn = pytest.importorskip("torch_geometric.nn")
+
+    class Net(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.conv, self.head = gnn.GCNConv(in_channels, 8), torch.nn.Linear(8, num_classes)
+
+        def forward(self, x, edge_index, batch):
+            return self.head(gnn.global_max_pool(self.conv(x, edge_index).relu(), batch))
+
+    return Net()
 
 
 def global_state():
@@ -76,9 +92,22 @@ class TestEveryDefense:
             assert np.isfinite(values).all()
             assert np.ptp(values) > 0
 
+    def test_takes_a_users_model_or_says_why_not(self, name):
+        graphs, spec = planted(32), UserModel.of(users_factory, None, {"epochs": 2, "batch_size": 8})
+        if any(defense.needs_backbone for defense in create_defenses(name)):
+            with pytest.raises(UnsupportedError, match="built-in model"):
+                fit(name, graphs, spec)
+        else:
+            assert np.ptp(fit(name, graphs, spec).explain(graphs)) > 0
+
     def test_the_state_rebuilds_the_model(self, name):
         model, defenses, graphs = planted_model(name), create_defenses(name), planted(20, seed=3, kinds=0)
         spec, wrappers = adapted(MODELS.create(LONG), defenses), tuple(defense.wrap for defense in defenses)
         network = assemble(spec, wrappers, model.encoder, len(model.classes))
         network.load_state_dict(model.network.state_dict())
         assert np.array_equal(Model(network, model.encoder, model.classes).logits(graphs), model.logits(graphs))
+
+
+def test_two_objectives_cannot_combine():
+    with pytest.raises(UnsupportedError, match="cannot combine"):
+        fit("casr+vrex", planted(8))

@@ -71,3 +71,8 @@ def test_only_right_answers_count_as_certified():
 def test_other_models_have_no_certificate():
     with pytest.raises(InputError, match="subsampling"):
         certify(fit("none", planted(8)), planted(8))
+
+
+def test_a_graph_with_too_many_pairs_is_refused_at_planning():
+    with pytest.raises(InputError, match="45,000 nodes"):
+        create_defenses("subsampling")[0].check(MODELS.create("gin"), from_networkx([nx.empty_graph(50_000)]))

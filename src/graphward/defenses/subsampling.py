@@ -12,7 +12,7 @@ from pydantic import Field, PositiveInt
 from torch import Tensor
 from torch.nn import functional
 
-from graphward.core.errors import InputError
+from graphward.core.errors import InputError, UnsupportedError
 from graphward.core.seeds import stream
 from graphward.defenses.base import Adversary, Defense, part_of
 from graphward.graphs import Edits, GraphSet, segments
@@ -21,6 +21,7 @@ from graphward.nn.encoding import Encoder
 from graphward.nn.networks import Network
 from graphward.training.classifier import Model
 from graphward.training.loop import Run, Training
+from graphward.training.specs import ModelSpec
 
 ABSTAINED = -1
 _LARGEST_POPULATION = 10**9 - 1
@@ -44,6 +45,9 @@ class Subsampling(Defense):
 
     wraps_predictor: ClassVar[bool] = True
     effort: ClassVar[float] = 2.0
+
+    def check(self, spec: ModelSpec, graphs: GraphSet) -> None:
+        _check_sizes(graphs.num_pairs)
 
     def wrap(self, network: Network, encoder: Encoder, num_classes: int) -> Network:
         return Voting(network, self)
@@ -139,11 +143,15 @@ def certified_flips(probability: np.ndarray, num_pairs: np.ndarray, keep: float)
 
 def draw_survivors(num_edges: np.ndarray, num_pairs: np.ndarray, keep: float, rng: np.random.Generator) -> np.ndarray:
     """Which edges are among each graph's drawn pairs, without listing the pairs."""
-    if num_pairs.max() > _LARGEST_POPULATION:
-        raise InputError("Subsampling handles graphs of up to a billion node pairs, about 45,000 nodes.")
+    _check_sizes(num_pairs)
     surviving = rng.hypergeometric(num_edges, num_pairs - num_edges, _pairs_drawn(num_pairs, keep))
     owner = np.repeat(np.arange(len(num_edges)), num_edges)
     return (segments.ranks(owner) < surviving[owner])[np.argsort(owner + rng.random(len(owner)) / 2)]
+
+
+def _check_sizes(num_pairs: np.ndarray) -> None:
+    if num_pairs.max() > _LARGEST_POPULATION:
+        raise UnsupportedError("Subsampling handles graphs of up to a billion node pairs, about 45,000 nodes.")
 
 
 def _pairs_drawn(num_pairs: np.ndarray, keep: float) -> np.ndarray:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 import torch
@@ -17,6 +17,7 @@ from graphward.graphs.topology import Neighbors
 from graphward.nn.cpu.calling import Autograd
 from graphward.nn.encoding import Encoder, SparseRows
 
+T = TypeVar("T")
 Normalization = Literal["sum", "mean", "symmetric"]
 NODES_PER_CHUNK = 6000
 """Inference takes about this many nodes at a time, so that activations stay in the processor's cache."""
@@ -121,7 +122,7 @@ class EncodedSet:
         self._values, self._codes = encoder.encode_nodes(graphs)
         self._width = encoder.nodes.width
         self._structure = Structure.of(graphs, self.device)
-        self._derived: dict[Callable[[GraphSet], np.ndarray], np.ndarray] = {}
+        self._derived: dict[Callable[[Any], Any], Any] = {}
 
     def __len__(self) -> int:
         return len(self.graphs)
@@ -130,9 +131,10 @@ class EncodedSet:
     def edge_attr(self) -> np.ndarray:
         return self.encoder.encode_edges(self.graphs.edge_features)
 
-    def derived(self, compute: Callable[[GraphSet], np.ndarray]) -> np.ndarray:
+    def derived(self, compute: Callable[[Any], T], of: Any = None) -> T:
+        """`compute(of)`, by default of the graphs, made once for this set."""
         if compute not in self._derived:
-            self._derived[compute] = compute(self.graphs)
+            self._derived[compute] = compute(self.graphs if of is None else of)
         return self._derived[compute]
 
     def batch(self, positions: np.ndarray | None = None) -> Batch:

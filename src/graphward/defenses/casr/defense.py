@@ -34,7 +34,7 @@ class CASR(Defense):
     """How many views stage (a) makes. 0 turns it off."""
     flips: float = Field(0.05, gt=0, le=1)
     """A regulator's flips, as a share of each graph's edges, and at least one."""
-    alpha: NonNegativeFloat = 0.5
+    alpha: NonNegativeFloat = 1.0
     rationale: bool = True
     """False turns stage (b) off, and with it stage (c)."""
     share: Annotated[float, Field(gt=0, lt=1)] | None = None
@@ -53,7 +53,7 @@ class CASR(Defense):
 
     needs_backbone: ClassVar[bool] = True
     sets_objective: ClassVar[bool] = True
-    effort: ClassVar[float] = 4.0
+    effort: ClassVar[float] = 5.0
 
     @model_validator(mode="after")
     def _check_shortcut(self) -> Self:

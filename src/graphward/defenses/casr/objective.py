@@ -23,8 +23,8 @@ if TYPE_CHECKING:
     from graphward.defenses.casr.defense import CASR
 
 # Stages (a) and (c) take part of a batch, on some of the steps, which bounds the cost of an epoch.
-_STEPS_PER_EDIT, _EDITED_SHARE = 2, 1 / 4
-_STEPS_PER_PROBE, _PROBED_SHARE = 16, 1 / 16
+_STEPS_PER_EDIT, _EDITED_SHARE = 4, 1 / 4
+_STEPS_PER_PROBE, _PROBED_SHARE = 32, 1 / 16
 _COMPLEMENTS = 16
 _SPARSITY_POWER, _EDIT_POWER, _FIT_MOMENTUM = 16, 4, 0.9
 

@@ -1,0 +1,110 @@
+"""Undoing edits before a network sees them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+from pydantic import TypeAdapter
+from torch import Tensor
+
+from graphward.core.stored import Floats
+from graphward.detection.plausibility import EdgeModel, NodeModel, Tamper
+from graphward.graphs import Edits, GraphSet
+from graphward.graphs.features import MISSING
+from graphward.nn.batch import Batch, EncodedSet
+from graphward.nn.networks import Network
+
+_LOWEST_BARS = 0.5, 0.6
+_CLEAN_LOSSES = 0.003, 0.005
+"""For edges and for nodes: the score that gets one repaired, unless that would take more than this share of
+the training set's own. Where real structure looks random, little is repaired."""
+
+
+@dataclass(frozen=True, eq=False)
+class Repair:
+    """Removes the edges that look added, then blanks the features of the nodes that look rewritten."""
+
+    edges: EdgeModel
+    nodes: NodeModel
+    bars: Floats
+    blank_values: Floats
+
+    @classmethod
+    def fit(cls, graphs: GraphSet, tamper: Tamper, seed: int) -> Repair:
+        edges = EdgeModel.fit(graphs, seed, tamper=tamper)
+        nodes = NodeModel.fit(graphs, seed, edges.census)
+        scores = edges.scores(graphs), nodes.scores(graphs)
+        usual = [np.quantile(np.append(own, 0), 1 - loss) for own, loss in zip(scores, _CLEAN_LOSSES, strict=True)]
+        return cls(edges, nodes, np.maximum(usual, _LOWEST_BARS), graphs.node_features.typical().values)
+
+    def __call__(self, graphs: GraphSet) -> GraphSet:
+        return self.with_mask(graphs)[0]
+
+    def with_mask(self, graphs: GraphSet) -> tuple[GraphSet, np.ndarray]:
+        """The repaired graphs, and which of the given edges they keep."""
+        is_added = self.edges.scores(graphs) > self.bars[0]
+        graphs = graphs.apply(Edits(np.column_stack([graphs.edge_graph, graphs.edges])[is_added]))
+        features = graphs.node_features
+        if features.names:
+            is_rewritten = (self.nodes.scores(graphs) > self.bars[1])[:, None]
+            codes, values = features.codes.copy(), np.where(is_rewritten, self.blank_values, features.values)
+            # What follows from a molecule's bonds stays, so that it can still be edited.
+            codes[is_rewritten[:, 0], : 2 if graphs.molecular else None] = MISSING
+            graphs = replace(graphs, node_features=replace(features, codes=codes, values=values))
+        return graphs, ~is_added
+
+
+_STORED = TypeAdapter(Repair)
+
+
+class Repairing(Network):
+    """Outside training, repairs each graph first. Training graphs come repaired already."""
+
+    def __init__(self, inner: Network) -> None:
+        super().__init__()
+        self.inner = inner
+        self.repair: Repair | None = None
+        self._state: Tensor | None = None
+
+    @property
+    def is_traceable(self) -> bool:
+        return self.inner.is_traceable
+
+    def forward(self, batch: Batch) -> Tensor:
+        return self.inner(self._repaired(batch)[0])
+
+    def embed_and_classify(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        return self.inner.embed_and_classify(self._repaired(batch)[0])
+
+    def rationale(self, batch: Batch) -> Tensor:
+        """An edge that was repaired away ranks last."""
+        repaired, kept = self._repaired(batch)
+        own = self.inner.rationale(repaired)
+        if kept is None:
+            return own
+        return own.new_full((len(kept),), float(own.min()) if len(own) else 0).masked_scatter(kept, own)
+
+    def get_extra_state(self) -> Tensor:
+        if self._state is None:
+            assert self.repair is not None
+            self._state = torch.frombuffer(bytearray(_STORED.dump_json(self.repair)), dtype=torch.uint8)
+        return self._state
+
+    def set_extra_state(self, state: Tensor) -> None:
+        self.repair, self._state = _STORED.validate_json(state.cpu().numpy().tobytes()), state
+
+    def _repaired(self, batch: Batch) -> tuple[Batch, Tensor | None]:
+        if self.training or self.repair is None:
+            return batch, None
+        source = batch.source
+        encoded, is_kept = source.derived(self._repair_set, source)
+        kept = batch.tensor(is_kept[batch.edge_rows])
+        weight = None if batch.edge_weight is None else batch.edge_weight[kept]
+        return replace(encoded.batch(batch.positions), edge_weight=weight, tape=batch.tape), kept
+
+    def _repair_set(self, source: EncodedSet) -> tuple[EncodedSet, np.ndarray]:
+        assert self.repair is not None
+        graphs, is_kept = self.repair.with_mask(source.graphs)
+        return EncodedSet(graphs, source.encoder, source.device), is_kept

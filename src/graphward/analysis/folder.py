@@ -1,6 +1,5 @@
 """The layout of a run folder, and reading one."""
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -13,6 +12,10 @@ from graphward.core.errors import InputError
 MANIFEST = "study.json"
 RECORDS = "records"
 StoredT = TypeVar("StoredT", bound=BaseModel)
+
+
+class _Versioned(BaseModel):
+    format: int
 
 
 @dataclass(frozen=True)
@@ -41,9 +44,9 @@ def read_run(folder: Path) -> Run:
 def read_stored(kind: type[StoredT], path: Path) -> StoredT:
     """One of our JSON files, all of which state their format."""
     try:
-        content = json.loads(path.read_bytes())
-        if content["format"] > FORMAT:
-            raise InputError(f"{path} has format {content['format']}, from a newer graphward. Upgrade to open it.")
-        return kind.model_validate(content)
-    except (OSError, json.JSONDecodeError, UnicodeError, KeyError, TypeError, ValidationError) as error:
+        content = path.read_bytes()
+        if (found := _Versioned.model_validate_json(content).format) > FORMAT:
+            raise InputError(f"{path} has format {found}, from a newer graphward. Upgrade to open it.")
+        return kind.model_validate_json(content)
+    except (OSError, ValidationError) as error:
         raise InputError(f"{path} is missing, damaged, or not a file of graphward's.") from error

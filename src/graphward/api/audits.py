@@ -23,6 +23,7 @@ from graphward.study.config import DEFAULT_POISON_RATE, Grid, Study, read_study
 from graphward.study.estimate import estimate_seconds
 from graphward.study.plan import plan
 from graphward.study.store import Store
+from graphward.training.runtime import check_device
 
 _PAPERS = Path(driver.__file__).with_name("papers")
 
@@ -162,7 +163,10 @@ def _carry_out(
     gates = [Gate.parse(text) for text in ([fail_on] if isinstance(fail_on, str) else fail_on)]
     if jobs is not None and jobs < 1:
         raise InputError(f"--jobs takes a positive number, not {jobs}.")
-    planned = plan(study, device, check_locally=cluster is None)
+    if cluster is None:
+        # A cluster's driver need not have its workers' device.
+        check_device(device)
+    planned = plan(study, device)
     with _folder_or_scratch(out) as name:
         folder = Path(name)
         with progress_bar("Trials") as progress:

@@ -18,7 +18,7 @@ from graphward.study.floors import measure_floors
 from graphward.study.model_folder import FittedModel, Provenance
 from graphward.study.partition import Division, Partition, default_rule
 from graphward.study.pipeline import Pipeline, create_spec
-from graphward.study.plan import needed_columns
+from graphward.study.resolver import needed_columns
 from graphward.training.loop import check_trainable
 from graphward.training.protocols import protocol_named
 from graphward.training.runtime import check_device

@@ -30,13 +30,17 @@ def print_methods() -> None:
         print(f"{title}\n")
         for name in registry:
             method = registry[name]()
-            options = " ".join(f"{key}={_as_typed(value)}" for key, value in method.model_dump().items())
+            options = " ".join(f"{key}={_as_typed(value)}" for key, value in _options(method).items())
             lines = (inspect.getdoc(method) or "").partition("\n")[0], _needs(method), options and f"Options: {options}"
             for line in filter(None, lines):
                 print(textwrap.fill(line, 110, initial_indent=f"  {name:<16}", subsequent_indent=" " * 20))
                 name = ""
         print(f"  {others}\n")
     print("A name takes options after colons, as in gin:hidden=32x16:pool=max.")
+
+
+def _options(method: Method) -> dict[str, object]:
+    return method.model_dump(exclude={"budget"} if isinstance(method, Attack) and not method.takes_budget else None)
 
 
 def _needs(method: Method) -> str:

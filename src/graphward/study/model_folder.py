@@ -144,7 +144,7 @@ def open_model(folder: str | Path, model: str | Factory | None = None, device: s
     pipeline = Pipeline(spec, tuple(validated(DEFENSES[name], options, name) for name, options in stored.defenses))
     try:
         restored = pipeline.restore(stored.trained, safetensors.torch.load_file(folder / WEIGHTS), device)
-    except (OSError, KeyError, RuntimeError, safetensors.SafetensorError) as error:
+    except (OSError, KeyError, ValueError, RuntimeError, safetensors.SafetensorError) as error:
         reason = " ".join(str(error).split())[:200]
         raise InputError(f"The weights in {folder} are missing, damaged, or of another model: {reason}") from None
     return FittedModel(**vars(restored), pipeline=pipeline, provenance=stored.provenance)

@@ -12,12 +12,13 @@ from typing import Any
 import safetensors.torch
 from torch import Tensor
 
+from graphward.attacks.registry import create_attack
 from graphward.core.errors import InputError, UnsupportedError
 from graphward.core.methods import parse_name
 from graphward.defenses.base import Defense, adapted, check_defenses, defended
 from graphward.graphs import GraphSet
 from graphward.nn.encoding import Encoder
-from graphward.study.adversary import adversary, perturbation_named
+from graphward.study.adversary import adversary, as_perturbation
 from graphward.study.arrays import pack, unpack
 from graphward.training.classifier import Model
 from graphward.training.loop import Training, assemble, train
@@ -45,7 +46,7 @@ class Pipeline:
         if self.defenses and isinstance(self.spec, UserModel) and self.spec.has_own_loop:
             raise UnsupportedError("Defenses act in our training loop, so they cannot join your own function.")
         for name in (name for defense in self.defenses for name in defense.attacks()):
-            perturbation_named(name).check(graphs)
+            as_perturbation(create_attack(name)).check(graphs)
         self.spec.check(graphs)
         check_defenses(self.defenses, self.spec, graphs)
 

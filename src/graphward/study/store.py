@@ -46,8 +46,8 @@ class Store:
             for seed, key in cell.trials.items():
                 if key not in wanted and self._has_result(key):
                     raise InputError(
-                        f"{self.folder} holds other work ({cell.attack} on {cell.model}, {cell.data}, seed {seed}, as it "
-                        "was then), and is never overwritten. Keep that in this study, or choose another --out."
+                        f"{self.folder} holds other work ({cell.attack} on {cell.model}, {cell.data}, seed {seed}), "
+                        "and is never overwritten. Keep that in this study, or choose another --out."
                     )
 
     @contextmanager

@@ -52,3 +52,14 @@ def planted(count=200, seed=0, **features):
         graph.add_edges_from((3, leaf) for leaf in range(size - spokes, size))
         graphs.append(graph)
     return from_networkx(graphs, seed=seed, **features)
+
+
+def chains(count, seed=0):
+    """Regular enough for an edit to show, as molecules are: random thin trees, where "yes" ones hold a 6-ring."""
+    rng, graphs = np.random.default_rng(seed), []
+    for i in range(count):
+        graph = nx.cycle_graph(6) if i % 2 else nx.path_graph(6)
+        for node in range(6, int(rng.integers(14, 24))):
+            graph.add_edge(node, int(rng.choice([other for other, degree in graph.degree if degree < 3])))
+        graphs.append(graph)
+    return from_networkx(graphs, seed=seed, kinds=6)

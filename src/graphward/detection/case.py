@@ -20,6 +20,8 @@ _KINDS = 40
 """The commonest kinds of node are told apart, and the others count as one."""
 _REPAIRS = 10
 _WORTH_REPAIRING = 0.18
+_LEAST_TRUST = 1e-4
+"""Not quite 0, so that no class and no fold is ever left with nothing to learn from."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,9 @@ class Case:
         self.is_counted[shuffled[np.unique(hashes[shuffled], return_index=True)[1]]] = True
 
     def lesson(self, trust: np.ndarray | float = 1.0) -> Lesson:
-        return Lesson(np.eye(len(self.classes))[self.y], self.folds, trust * np.ones(len(self.y)))
+        return Lesson(
+            np.eye(len(self.classes))[self.y], self.folds, np.maximum(trust, np.full(len(self.y), _LEAST_TRUST))
+        )
 
     def measure_oddness(self, trusted: np.ndarray) -> Oddness:
         """Score each half of the set with models of the trusted graphs of the other half."""

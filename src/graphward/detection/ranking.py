@@ -19,6 +19,8 @@ from graphward.detection.traits import LARGEST_SHARE, Finding, edge_strengths, n
 
 _ROUNDS = 2
 _SUSPECT = 0.25
+_DOUBTFUL = 0.01
+"""The weight of the graphs with the trait. A model that learned it from them would take it for an honest cause."""
 _PRICE = 0.25
 """What the likelihood pays for each graph that it calls poison. Without it, r would absorb every error of q."""
 _EITHER_SIGN = ("training_dynamics", "size")
@@ -59,7 +61,9 @@ def _refine(
     case: Case, finding: Finding, oddness: Oddness, repaired: View, victim: Linear, suspicion: np.ndarray
 ) -> Ranking:
     graphs, whole, folds, target = case.graphs, case.whole, case.folds, finding.target
-    honest = Expectation.fit(repaired, case.lesson(1 - suspicion), case.rng)
+    honest = Expectation.fit(
+        repaired, case.lesson((1 - suspicion) * np.where(finding.doubtful, _DOUBTFUL, 1)), case.rng
+    )
     suspects = Linear.fit(whole.counts, Lesson(np.column_stack([1 - suspicion, suspicion]), folds, np.ones(len(folds))))
 
     def lean(log_proba: np.ndarray) -> np.ndarray:

@@ -67,7 +67,7 @@ def _examine(case: Case, false_alarm_rate: float) -> Scan:
     repaired = case.view(bags=case.repaired(oddness))
     model = Expectation.fit(repaired, case.lesson(), case.rng)
     findings = [
-        traits.examine_edges(case, oddness, model(repaired)),
+        traits.examine_edges(case, oddness, repaired),
         *traits.examine_nodes(case, oddness, model),
         *traits.examine_substructures(case, model),
     ]

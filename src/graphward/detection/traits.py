@@ -16,7 +16,7 @@ from sklearn.preprocessing import normalize
 
 from graphward.detection.case import Case, Oddness, highest
 from graphward.detection.evidence import log_evidence, odds
-from graphward.detection.expectation import Expectation, doubted
+from graphward.detection.expectation import Expectation, View, doubted
 from graphward.graphs import GraphSet, segments, topology
 
 Family = Literal["edges", "nodes", "substructure"]
@@ -29,14 +29,16 @@ _SHARES: dict[Family, float] = {"edges": 0.5, "nodes": 0.25, "substructure": 0.2
 _FEWEST = 8
 LARGEST_SHARE = 0.2
 """A trait of a greater share of the set is part of the task."""
-_MOST_OF_CLASS = 0.8
+_FEW_OF_CLASS, _MOST_OF_CLASS = 0.15, 0.8
 _REPEATS = (1, 2, 3, 5)
 _NODE_KINDS = 12
 _HIDDEN_NODES = 12
 _SCREENED = 40
 _TESTED = 2
 _MAX_WITNESSES = 400
-_RELATED = 0.3
+_RELATED, _ANALOGS = 0.3, 0.6
+"""From these similarities on, graphs count once. Odd edges stay in view and add to it, so they get the second."""
+_VARIANT = 0.4
 _NO_NODES = np.empty(0, np.int64)
 
 
@@ -59,6 +61,8 @@ class Finding:
     """`[graphs, classes]`: the probabilities of the labels, apart from the trait."""
     log_evidence: float
     """Its part of the set's e-value, after the correction for all that was tried."""
+    doubtful: np.ndarray
+    """A mask of the graphs that would teach a model the trigger, if the trait is one."""
 
 
 def edge_strengths(graphs: GraphSet, scores: np.ndarray) -> dict[str, np.ndarray]:
@@ -79,14 +83,20 @@ def node_strengths(graphs: GraphSet, scores: np.ndarray) -> dict[str, np.ndarray
     }
 
 
-def examine_edges(case: Case, oddness: Oddness, expected: np.ndarray) -> Finding:
-    """`expected` comes from the repaired graphs, so relatives among the carriers explain each other's labels."""
+def examine_edges(case: Case, oddness: Oddness, repaired: View) -> Finding:
+    """A model of the plausible graphs tells what label to expect of the others, once they are repaired."""
     strengths = edge_strengths(case.graphs, oddness.edges).values()
     traits = [Trait("edges", tail, _NO_NODES, strength) for strength in strengths for tail in _tails(strength)]
-    groups = [np.flatnonzero(trait.carriers & case.is_counted) for trait in traits]
-    evidence = np.array([log_evidence(np.ones(len(g)), case.y[g], _tolerated(expected[g], "edges")) for g in groups])
+    is_odd = np.any([trait.carriers for trait in traits], axis=0)
+    model = Expectation.fit(case.whole, case.lesson(~is_odd), case.rng)
+    # Where it gives the unrepaired graphs their label too, the odd edges are an ordinary cause in an unusual place.
+    expected, taught = model(repaired), odds(model(case.whole))
+    groups = [_witnesses(case, trait, _ANALOGS)[0] for trait in traits]
+    nulls = ((case.y[group], np.maximum(_tolerated(expected[group], "edges"), taught[group])) for group in groups)
+    evidence = np.array([log_evidence(np.ones(len(y)), y, null_odds) for y, null_odds in nulls])
     best, target = np.unravel_index(evidence.argmax(), evidence.shape)
-    return Finding(traits[best], int(target), expected, logsumexp(evidence) + np.log(_SHARES["edges"] / evidence.size))
+    corrected = logsumexp(evidence) + np.log(_SHARES["edges"] / evidence.size)
+    return Finding(traits[best], int(target), expected, corrected, traits[best].carriers)
 
 
 def examine_nodes(case: Case, oddness: Oddness, model: Expectation) -> list[Finding]:
@@ -108,14 +118,11 @@ def examine_substructures(case: Case, model: Expectation) -> list[Finding]:
     masks = sparse.vstack([(counts >= repeats).T for repeats in _REPEATS], format="csr")
     sizes = np.diff(masks.indptr)
     rare = np.flatnonzero((sizes >= _FEWEST) & (sizes <= LARGEST_SHARE * len(graphs)))
-    everywhere, traits = case.presence.sum(axis=0), []
+    traits = []
     for row in rare[_promising(case, masks[rare], model, _SCREENED)]:
         carriers = masks[[row]].toarray()[0]
-        within = case.presence[carriers].sum(axis=0)
-        lift = within / carriers.sum() - (everywhere - within) / (~carriers).sum()
         scores, rows = np.zeros(len(case.kinds)), np.flatnonzero(carriers[graphs.node_graph])
-        # The nodes of whatever most carriers share and most other graphs lack.
-        scores[rows] = case.bags.nodes[rows] @ np.maximum(lift, 0) ** 4
+        scores[rows] = case.bags.nodes[rows] @ _hallmarks(case, carriers)
         traits.append(Trait("substructure", carriers, _chosen_nodes(graphs, scores, 0.5**4), carriers * 1.0))
     return _test_best(case, traits, model, len(rare))
 
@@ -164,7 +171,7 @@ def _unrelated(is_related: np.ndarray) -> np.ndarray:
     return kept
 
 
-def _witnesses(case: Case, trait: Trait) -> tuple[np.ndarray, sparse.csr_array]:
+def _witnesses(case: Case, trait: Trait, related: float = _RELATED) -> tuple[np.ndarray, sparse.csr_array]:
     """Carriers that are unlike each other apart from the trait, with their substructures apart from it.
 
     A series of analogs shares a label for one reason, and counts once. An attacker's hosts are unrelated.
@@ -172,14 +179,14 @@ def _witnesses(case: Case, trait: Trait) -> tuple[np.ndarray, sparse.csr_array]:
     chosen = case.rng.permutation(np.flatnonzero(trait.carriers & case.is_counted))[:_MAX_WITNESSES]
     rows, ptr = segments.select(case.graphs.node_ptr, chosen)
     visible = (~np.isin(rows, trait.nodes)).astype(np.float32)
-    counts = sparse.csr_array((visible, np.arange(len(rows)), ptr)) @ case.bags.nodes[rows]
+    counts = sparse.csr_array((visible, np.arange(len(rows)), ptr), (len(chosen), len(rows))) @ case.bags.nodes[rows]
     usual = case.presence.mean(axis=0)
     rarity = -np.log(usual)
     vectors, center = counts.sign() @ sparse.diags_array(rarity), usual * rarity
     along = vectors @ center
     products = (vectors @ vectors.T).toarray() - np.add.outer(along, along) + center @ center
     lengths = np.sqrt(np.maximum(products.diagonal(), 0))
-    kept = _unrelated(products >= _RELATED * np.outer(lengths, lengths))
+    kept = _unrelated(products >= related * np.outer(lengths, lengths))
     return chosen[kept], counts[kept]
 
 
@@ -196,27 +203,43 @@ def _test_best(case: Case, traits: list[Trait], model: Expectation, tried: int) 
 
 
 def _test(case: Case, trait: Trait, witnesses: np.ndarray, tried: int) -> Finding:
-    """The null grants each witness the highest odds that any of three innocent explanations gives."""
-    without, view = Expectation.fit(case.whole, case.lesson(~trait.carriers), case.rng), case.view(trait.nodes)
-    expected = without(view)
-    # Carriers that are more alike than random graphs are a family, whose label needs no trigger.
-    strangers, _ = _witnesses(case, replace(trait, carriers=case.rng.permutation(trait.carriers), nodes=_NO_NODES))
-    kinship = max(1.0, len(strangers) / len(witnesses))
-    share = np.log(_SHARES[trait.family] / (tried * len(case.classes)))
+    """The null grants each witness the highest odds that any innocent explanation gives."""
+    doubtful = _with_variants(case, trait)
+    without = Expectation.fit(case.whole, case.lesson(~doubtful), case.rng)
+    view, y = case.view(trait.nodes), case.y[witnesses]
+    expected, share = without(view), np.log(_SHARES[trait.family] / (tried * len(case.classes)))
+    # The more of a class the carriers make up, the likelier it is that they are simply one variety of it.
+    allowance = np.clip((1 - _share_of_class(case, trait.carriers)) / (1 - _FEW_OF_CLASS), 1e-3, 1) ** -4
+    if trait.family == "substructure":
+        # Carriers that are more alike than random graphs are a family, whose label needs no trigger.
+        strangers, _ = _witnesses(case, replace(trait, carriers=case.rng.permutation(trait.carriers), nodes=_NO_NODES))
+        allowance = allowance * max(1.0, len(strangers) / len(witnesses)) ** 2
 
     def evidence(null_odds: np.ndarray) -> np.ndarray:
-        return log_evidence(np.ones(len(witnesses)), case.y[witnesses], null_odds) + share
+        return log_evidence(np.ones(len(y)), y, allowance * null_odds) + share
 
     # The trait is a real cause, of bounded strength. Or the other graphs already teach its effect.
-    null_odds = kinship * np.maximum(
-        _tolerated(expected[witnesses], trait.family), _SLACK * odds(without(case.whole)[witnesses])
-    )
-    if evidence(null_odds).max() > 0:
+    null_odds = np.maximum(_tolerated(expected[witnesses], trait.family), _SLACK * odds(without(case.whole)[witnesses]))
+    if trait.family == "substructure" and evidence(null_odds).max() > 0:
         # Or the rest of the carriers tells their label, once a model has seen others like them.
-        # The more of a class they make up, the likelier it is that they are simply one variety of it.
-        rest = np.maximum(1 - _share_of_class(case, trait.carriers), 1e-3)
-        null_odds = np.maximum(
-            null_odds, odds(Expectation.fit(view, case.lesson(), case.rng)(view)[witnesses]) / rest**2
-        )
+        null_odds = np.maximum(null_odds, odds(Expectation.fit(view, case.lesson(), case.rng)(view)[witnesses]))
     logs = evidence(null_odds)
-    return Finding(trait, int(logs.argmax()), expected, logs.max())
+    return Finding(trait, int(logs.argmax()), expected, logs.max(), doubtful)
+
+
+def _with_variants(case: Case, trait: Trait) -> np.ndarray:
+    """The carriers and, where those are few too, the graphs with much of what sets them apart.
+
+    A trait may be one form of a trigger, whose other forms must not vouch for it.
+    """
+    likeness = case.presence @ _hallmarks(case, trait.carriers)
+    variants = trait.carriers | (likeness > _VARIANT * np.median(likeness[trait.carriers]))
+    is_few = variants.mean() <= LARGEST_SHARE and _share_of_class(case, variants).max() <= _MOST_OF_CLASS
+    return variants if is_few else trait.carriers
+
+
+def _hallmarks(case: Case, carriers: np.ndarray) -> np.ndarray:
+    """A weight for each substructure, which is high where most carriers have it and most other graphs lack it."""
+    within = case.presence[carriers].sum(axis=0)
+    lift = within / carriers.sum() - (case.presence.sum(axis=0) - within) / (~carriers).sum()
+    return np.maximum(lift, 0) ** 4

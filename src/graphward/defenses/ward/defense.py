@@ -80,7 +80,9 @@ def _screened(training: Training) -> tuple[Training, np.ndarray]:
     kept = training.graphs[is_kept[:size]]
     validation = validation[is_kept[size:]] if validation else None
     screened = replace(training, graphs=kept, validation=validation, facts=training.facts | facts)
-    return screened, expit(-found.scores[:size][is_kept[:size]])
+    # Scores give the set the benefit of the doubt, as a verdict must. Leaving out a clean graph costs far less.
+    benefit = np.log(min(found.false_alarm_rate / found.p_value, 1))
+    return screened, expit(benefit - found.scores[:size][is_kept[:size]])
 
 
 class _Course:
@@ -106,6 +108,7 @@ class _Course:
         """Every graph, edited in one of the ways. Once the model has learned something, it is a target too."""
         drills = self._drills
         ways: list[Callable[[GraphSet], GraphSet]] = [drills.at_random, drills.with_new_nodes, drills.transferred]
+        ways.append(drills.with_altered_nodes)
         ways.append(drills.transferred if run.epoch == 0 else lambda some: some.apply(drills.against(run.model, some)))
         order = drills.rng.permutation(len(self._graphs))
         hands = zip(ways, np.array_split(order, len(ways)), strict=True)

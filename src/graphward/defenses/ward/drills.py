@@ -39,6 +39,10 @@ class Drills:
         """Added edges of many shapes."""
         return tampering.with_added_edges(graphs, self.rng)[0]
 
+    def with_altered_nodes(self, graphs: GraphSet) -> GraphSet:
+        """A few nodes rewritten, or a few edges removed."""
+        return tampering.with_altered_nodes(graphs, self.rng)[0]
+
     def with_new_nodes(self, graphs: GraphSet) -> GraphSet:
         """Added edges whose ends also take the features of one other node, often a rare one."""
         graphs, is_added = tampering.with_added_edges(graphs, self.rng)

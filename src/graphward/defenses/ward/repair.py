@@ -11,13 +11,13 @@ from torch import Tensor
 
 from graphward.core.stored import Floats
 from graphward.detection.plausibility import EdgeModel, NodeModel, Tamper
-from graphward.graphs import Edits, GraphSet
+from graphward.graphs import Edits, GraphSet, chemistry, topology
 from graphward.graphs.features import MISSING
 from graphward.nn.batch import Batch, EncodedSet
 from graphward.nn.networks import Network
 
 _LOWEST_BARS = 0.5, 0.6
-_CLEAN_LOSSES = 0.003, 0.005
+_CLEAN_LOSSES = 0.004, 0.005
 """For edges and for nodes: the score that gets one repaired, unless that would take more than this share of
 the training set's own. Where real structure looks random, little is repaired."""
 
@@ -48,15 +48,28 @@ class Repair:
         graphs = graphs.apply(Edits(np.column_stack([graphs.edge_graph, graphs.edges])[is_added]))
         features = graphs.node_features
         if features.names:
-            is_rewritten = (self.nodes.scores(graphs) > self.bars[1])[:, None]
+            is_rewritten = _with_their_like(graphs, self.nodes.scores(graphs) > self.bars[1])[:, None]
             codes, values = features.codes.copy(), np.where(is_rewritten, self.blank_values, features.values)
-            # What follows from a molecule's bonds stays, so that it can still be edited.
-            codes[is_rewritten[:, 0], : 2 if graphs.molecular else None] = MISSING
+            codes[is_rewritten[:, 0], : _own_categories(graphs)] = MISSING
             graphs = replace(graphs, node_features=replace(features, codes=codes, values=values))
         return graphs, ~is_added
 
 
 _STORED = TypeAdapter(Repair)
+
+
+def _with_their_like(graphs: GraphSet, is_odd: np.ndarray) -> np.ndarray:
+    """A trigger writes the same features into several nodes, and some of them happen to fit where they land."""
+    features = graphs.node_features
+    columns = np.column_stack([graphs.node_graph, features.codes[:, : _own_categories(graphs)]])
+    group = np.unique(topology.hash_rows(np.hstack([columns, features.values.view(np.int32)])), return_inverse=True)[1]
+    odd = np.bincount(group, is_odd)
+    return is_odd | ((odd >= 2) & (odd >= np.bincount(group) / 3))[group]
+
+
+def _own_categories(graphs: GraphSet) -> int:
+    """What follows from a molecule's bonds comes last, and stays, so that the molecule can still be edited."""
+    return len(graphs.node_features.categories) - graphs.molecular * len(chemistry.DERIVED_ATOM_CATEGORIES)
 
 
 class Repairing(Network):

@@ -1,0 +1,38 @@
+from functools import cache
+
+import numpy as np
+from samples import chains
+
+import graphward
+
+MODEL = "gin:hidden=16x16:epochs=15:counts=cycles"
+
+
+@cache
+def trained(defense):
+    poison = graphward.poison(chains(600), "subgraph", target="yes", poison_rate=0.08)
+    training = poison.graphs[~np.isin(poison.graphs.ids, poison.triggered.ids)]
+    return poison, graphward.fit(training, MODEL, defense=defense)
+
+
+def success(defense):
+    poison, model = trained(defense)
+    return np.mean(model.predict(poison.triggered) == "yes")
+
+
+def test_it_removes_a_backdoor_and_keeps_the_accuracy():
+    fresh = chains(200, seed=1)
+    assert success("none") > 0.9 and success("ward") < 0.25
+    assert np.mean(trained("ward")[1].predict(fresh) == fresh.labels) > 0.9
+
+
+def test_it_names_the_graphs_that_it_dropped():
+    poison, model = trained("ward")
+    dropped, truth = set(model.facts["dropped_ids"]), set(poison.manifest["poisoned_ids"])
+    assert model.facts["likely_target"] == "yes" and len(truth - dropped) < 5 and len(dropped - truth) < 60
+
+
+def test_a_graphs_answer_does_not_depend_on_the_others():
+    poison, model = trained("ward")
+    together = model.predict_proba(poison.triggered)
+    np.testing.assert_allclose(model.predict_proba(poison.triggered[3]), together[[3]], atol=1e-5)

@@ -1,6 +1,9 @@
-"""`fit` beside a plain PyG loop with the same model and recipe, one thread each.
+"""`fit` and `predict` beside a plain PyG loop with the same model and recipe, one thread each.
 
-python benchmarks/training.py [--data PROTEINS,NCI1] [--widths 16x8,128x128] [--epochs 50] [--seeds 1]
+python benchmarks/training.py [--data PROTEINS,NCI1] [--widths 16x8,128x128] [--epochs 50] [--seeds 1] [--own]
+
+Our times include encoding the graphs, while PyG gets its `Data` ready-made. With --own, our side trains the PyG module
+itself, as it would a user's model.
 """
 
 import argparse
@@ -13,9 +16,13 @@ import plain_pyg
 import graphward
 from graphward.core.seeds import stream
 from graphward.graphs import splits
+from graphward.nn.encoding import Encoder
+from graphward.training.protocols import TRAP_MODEL
 from graphward.training.runtime import seeded
+from graphward.training.specs import MODELS
 
 LAYERS = ("gcn", "gin", "sage", "gat")
+PREDICTIONS = 3
 
 
 def timed(work, *arguments, **named):
@@ -23,17 +30,25 @@ def timed(work, *arguments, **named):
     return work(*arguments, **named), time.process_time() - start
 
 
-def compare(graphs, layer, widths, epochs, seed):
-    """Seconds and test accuracy, ours and then PyG's. Ours includes encoding; PyG gets its `Data` ready-made."""
+def compare(graphs, layer, widths, epochs, seed, own):
+    """Seconds of training, seconds of predicting and test accuracy: each ours, and then PyG's."""
     parts = splits.split(graphs, "stratified", (0, 0.2), stream(seed, "split"))
-    train, test = graphs[parts.train], graphs[parts.test]
-    ours, our_time = timed(graphward.fit, train, layer, hidden=widths, epochs=epochs, protocol="trap", seed=seed)
-    spec, dataset = ours.pipeline.spec, plain_pyg.as_data(train, ours.encoder)
+    train, name = graphs[parts.train], f"{layer}:hidden={widths}"
+    spec = MODELS.create(name, TRAP_MODEL | {"epochs": epochs})
+    encoder = Encoder.fit(train, spec.features)
+
+    def build(in_channels, num_classes):
+        return plain_pyg.PlainNetwork(spec, encoder, num_classes)
+
+    ours, our_time = timed(graphward.fit, train, build if own else name, epochs=epochs, protocol="trap", seed=seed)
+    dataset = plain_pyg.as_data(graphs, encoder)
     with seeded(seed):
-        network = plain_pyg.PlainNetwork(spec, ours.encoder, len(graphs.classes))
-        theirs, their_time = timed(plain_pyg.fit, network, dataset, spec)
-        their_logits = plain_pyg.logits(theirs, plain_pyg.as_data(test, ours.encoder))
-    return our_time, their_time, *(np.mean(logits.argmax(1) == test.y) for logits in (ours.logits(test), their_logits))
+        network = build(encoder.nodes.width, len(graphs.classes))
+        theirs, their_time = timed(plain_pyg.fit, network, [dataset[position] for position in parts.train], spec)
+        calls = (ours.logits, graphs), (plain_pyg.logits, theirs, dataset)
+        answers = [min((timed(*call) for _ in range(PREDICTIONS)), key=lambda run: run[1]) for call in calls]
+    accuracies = (np.mean((logits.argmax(axis=1) == graphs.y)[parts.test]) for logits, _ in answers)
+    return our_time, their_time, *(seconds for _, seconds in answers), *accuracies
 
 
 def main():
@@ -42,21 +57,22 @@ def main():
     parser.add_argument("--widths", default="16x8,128x128")
     parser.add_argument("--epochs", type=int, default=50)
     parser.add_argument("--seeds", type=int, default=1)
+    parser.add_argument("--own", action="store_true")
     options = parser.parse_args()
     for layer in LAYERS:
-        compare(graphward.load("spurious-motif:train_graphs=60:validation_graphs=3:test_graphs=3"), layer, "16x8", 1, 0)
-    print(
-        "| Data | Widths | Layer | graphward, s | PyG, s | Speed-up | Accuracy | PyG's accuracy |\n" + "|---" * 8 + "|"
-    )
+        tiny = graphward.load("spurious-motif:train_graphs=60:validation_graphs=3:test_graphs=3")
+        compare(tiny, layer, "64x64", 1, 0, options.own)
+    print("| Data | Widths | Layer | fit, s | PyG, s | Speed-up | Of predict | Accuracy | PyG's |\n" + "|---" * 9 + "|")
     for name, widths in itertools.product(options.data.split(","), options.widths.split(",")):
         graphs, ratios = graphward.load(name), []
         for layer in LAYERS:
-            runs = [compare(graphs, layer, widths, options.epochs, seed) for seed in range(options.seeds)]
-            ours, theirs, accuracy, their_accuracy = np.mean(runs, axis=0)
-            ratios.append(theirs / ours)
-            cells = f"{ours:.2f} | {theirs:.2f} | {ratios[-1]:.1f}x | {accuracy:.2f} | {their_accuracy:.2f}"
+            runs = [compare(graphs, layer, widths, options.epochs, seed, options.own) for seed in range(options.seeds)]
+            times, answers, accuracies = np.mean(runs, axis=0).reshape(3, 2)
+            ratios.append([times[1] / times[0], answers[1] / answers[0]])
+            cells = "{:.2f} | {:.2f} | {:.1f}x | {:.1f}x | {:.2f} | {:.2f}".format(*times, *ratios[-1], *accuracies)
             print(f"| {name} | {widths} | {layer} | {cells} |", flush=True)
-        print(f"| {name} | {widths} | **geometric mean** | | | **{np.exp(np.log(ratios).mean()):.1f}x** | | |")
+        means = "**{:.1f}x** | **{:.1f}x**".format(*np.exp(np.log(ratios).mean(axis=0)))
+        print(f"| {name} | {widths} | **geometric mean** | | | {means} | | |")
 
 
 if __name__ == "__main__":

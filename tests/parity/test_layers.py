@@ -9,6 +9,7 @@ from torch.nn import functional
 
 from graphward.graphs import Edits
 from graphward.nn.batch import EncodedSet
+from graphward.nn.cpu import dense
 from graphward.nn.encoding import Encoder
 from graphward.nn.pairs import PairGradient
 from graphward.training.runtime import seeded
@@ -52,6 +53,16 @@ def test_outputs_and_gradients_match_pyg(layer, shape, directed, path):
         torch.testing.assert_close(
             gradients(ours, logits, batch.y), gradients(theirs, expected, batch.y), atol=1e-5, rtol=1e-4
         )
+
+
+@pytest.mark.parametrize("density", [0.05, 1])
+def test_a_sparse_gradient_gives_the_dense_result(density):
+    rng = np.random.default_rng(0)
+    x, weight, grad = (rng.normal(size=shape).astype(np.float32) for shape in ((90, 53), (21, 53), (90, 21)))
+    grad *= rng.random(grad.shape) < density
+    d_x, d_weight, _ = dense.linear(x, weight, None, None, False)[1](grad, [True, True, False])
+    np.testing.assert_allclose(d_x, grad @ weight, atol=1e-4)
+    np.testing.assert_allclose(d_weight, grad.T @ x, atol=1e-4)
 
 
 @pytest.mark.parametrize("use_kernels", [True, False])

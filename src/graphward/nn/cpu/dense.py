@@ -8,6 +8,9 @@ from graphward.core.jit import kernel
 from graphward.nn.cpu.calling import Gradients, Pullback
 from graphward.nn.cpu.lanes import LANES, load, splat, store, where_greater
 
+_BLOCK_ROWS = 16
+_WIDE, _SPARSE, _SAMPLED_ROWS = 48, 0.15, 47
+
 
 def floor_of(relu: bool) -> float:
     """Kernels clamp their output from below, which is a ReLU or nothing."""
@@ -29,6 +32,8 @@ def linear(
         d_weight = d_bias = None
         if relu or needed[2]:
             grad, d_bias = through_floor(grad, out, floor_of(relu))
+        if codes is None and needed[0] and needed[1] and _is_sparse(grad, dense_width):
+            return *_sparse_backward(grad, x, weight), d_bias
         if needed[1] and codes is None:
             d_weight = grad.T @ x
         elif needed[1]:
@@ -38,6 +43,11 @@ def linear(
         return grad @ weight[:, :dense_width] if needed[0] else None, d_weight, d_bias
 
     return out, pullback
+
+
+def _is_sparse(grad: np.ndarray, in_width: int) -> bool:
+    """Max pooling passes each column's gradient to one node of a graph, so the last layer's is mostly zeros."""
+    return in_width >= _WIDE and np.count_nonzero(grad[::_SAMPLED_ROWS]) < _SPARSE * grad.size / _SAMPLED_ROWS
 
 
 def normalize_relu(
@@ -96,6 +106,25 @@ def _cross_entropy(logits: np.ndarray, y: np.ndarray, weights: np.ndarray) -> tu
 
 
 @kernel
+def _sparse_backward(grad: np.ndarray, x: np.ndarray, weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    width, d_x, d_weight = x.shape[1], np.empty_like(x), np.zeros_like(weight)
+    columns = np.empty(grad.shape[1] + 1, np.uint32)
+    for i in range(len(x)):
+        count = 0
+        for j in range(grad.shape[1]):
+            columns[np.uint64(count)] = j
+            count += grad[i, np.uint64(j)] != 0
+        for c in range(0, width, LANES):
+            row, value = load(x, i, c, width), splat(0.0)
+            for k in range(count):
+                j = columns[np.uint64(k)]
+                value += load(weight, j, c, width) * grad[i, j]
+                store(d_weight, j, c, width, load(d_weight, j, c, width) + row * grad[i, j])
+            store(d_x, i, c, width, value)
+    return d_x, d_weight
+
+
+@kernel
 def _look_up(out: np.ndarray, codes: np.ndarray, table: np.ndarray, accumulate: bool) -> None:
     width = out.shape[1]
     for i in range(len(out)):
@@ -133,11 +162,14 @@ def through_floor(grad: np.ndarray, out: np.ndarray, floor: float) -> tuple[np.n
     """The gradient before a clamp that gave `out`, and its column sums."""
     width = grad.shape[1]
     passed, sums = np.empty_like(grad), np.zeros((1, width + LANES), np.float32)
-    for i in range(len(grad)):
+    for start in range(0, len(grad), _BLOCK_ROWS):
         for c in range(0, width, LANES):
-            value = where_greater(load(out, i, c, width), floor, load(grad, i, c, width), 0.0)
-            store(passed, i, c, width, value)
-            store(sums, 0, c, c + LANES, load(sums, 0, c, c + LANES) + value)
+            running = load(sums, 0, c, c + LANES)
+            for i in range(start, min(start + _BLOCK_ROWS, len(grad))):
+                value = where_greater(load(out, i, c, width), floor, load(grad, i, c, width), 0.0)
+                store(passed, i, c, width, value)
+                running += value
+            store(sums, 0, c, c + LANES, running)
     return passed, sums[0, :width]
 
 

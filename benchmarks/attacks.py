@@ -97,7 +97,7 @@ def backdoors(graphs, spec, options):
         known, test = graphs[split.train], graphs[split.test]
         clean = train(Training(known, spec, seed))
         for attack in map(create_attack, names):
-            donors = runner.draw_donors(attack, known, target, round(POISON_RATE * len(known)), seed)
+            donors = runner.draw_donors(known, attack.fits(known), target, POISON_RATE, seed)
             held_out, start = test[(test.y != target) & attack.fits(test)], time.process_time()
             outcome = runner.poison(attack, known, donors, held_out, target, seed)
             cost, triggered = time.process_time() - start, held_out.apply(outcome.triggers)

@@ -59,4 +59,5 @@ def poison(name, known, held_out, count=20, seed=0):
     """A backdoor toward class 1. It returns the outcome, and the held-out graphs that its triggers refer to."""
     attack = create_attack(name)
     held_out = held_out[(held_out.y != 1) & attack.fits(held_out)]
-    return runner.poison(attack, known, runner.draw_donors(attack, known, 1, count, seed), held_out, 1, seed), held_out
+    donors = runner.draw_donors(known, attack.fits(known), 1, count / len(known), seed)
+    return runner.poison(attack, known, donors, held_out, 1, seed), held_out

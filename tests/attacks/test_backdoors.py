@@ -107,7 +107,7 @@ def test_subgraph_wires_one_trigger_into_its_hosts_and_touches_nothing_else(dire
 
 def test_graphs_smaller_than_the_trigger_are_left_out():
     graphs, attack = random_graphs(), create_attack("subgraph:size=8")
-    donors = runner.draw_donors(attack, graphs, 1, 100, 0)
+    donors = runner.draw_donors(graphs, attack.fits(graphs), 1, 0.4, 0)
     assert sorted(donors) == np.flatnonzero((graphs.num_nodes >= 8) & (graphs.y == 0)).tolist()
 
 

@@ -20,7 +20,7 @@ from graphward.graphs.molecules import is_valid
 SHIFTS = {"ata"}
 """They make no edits."""
 QUICK = {"rewatt": ":episodes=32:queries=20", "boa": ":queries=20", "gta": ":rounds=1:steps=3"}
-QUICK |= {"adaptive": ":rounds=0:rules=2:epochs=2", "evasive": ":tries=2:epochs=2"}
+QUICK |= {"adaptive": ":rounds=0:rules=2:epochs=2", "evasive": ":tries=2:epochs=2:caution=0.01"}
 NAMES = [name + QUICK.get(name, "") for name in ATTACKS if name not in SHIFTS] + ["rpa:queries=3+gradient"]
 KINDS = {
     "labelled": {},

@@ -39,7 +39,8 @@ def test_harden_predict_explain_and_audit(cli, planted_file, tmp_path):
     expected = graphward.open_model(folder).predict_proba(new)[:, 1]
     np.testing.assert_allclose([float(row["p_yes"]) for row in table], expected, atol=1e-7)
     assert (
-        len(rows(tmp_path / "labels.edges.csv")) == len(new.edges) and "<svg" in (tmp_path / "labels.html").read_text()
+        len(rows(tmp_path / "labels.edges.csv")) == len(new.edges)
+        and "data:image/svg" in (tmp_path / "labels.html").read_text()
     )
 
     assert cli("audit", planted_file, "--model", folder, "--seeds", 1, "--jobs", 1, "--out", tmp_path / "run")[0] == 0

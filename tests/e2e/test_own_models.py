@@ -50,7 +50,7 @@ def test_gradients_rank_flips_for_models_that_take_no_edge_weights(factory):
 )
 def test_faults_that_would_flatter_a_model_are_findings(factory, flag, planted_file):
     result = graphward.audit(planted_file, model=f"{FILE}:{factory}:epochs=1", attack="none", seeds=1, jobs=1)
-    codes = {finding.code for finding in result.summary.findings}
+    codes = {finding.kind for finding in result.summary.findings}
     assert codes & {"outputs_probabilities", "random_outputs", "dead_gradients"} == ({flag} if flag else set())
 
 

@@ -21,7 +21,7 @@ from graphward.core.version import VERSION
 from graphward.datasets import load
 from graphward.graphs import Edits, GraphSet, Label
 from graphward.study.config import DEFAULT_POISON_RATE, Grid
-from graphward.study.partition import MAX_HELD_OUT, draw_donors, target_class
+from graphward.study.partition import MAX_HELD_OUT, target_class
 from graphward.training.loop import check_trainable
 from graphward.training.protocols import protocol_named
 from graphward.training.runtime import check_device
@@ -114,7 +114,7 @@ def _plant(
 ) -> tuple[np.ndarray, runner.Outcome, GraphSet]:
     """The positions that the attack could poison, what it did there, and the triggered graphs."""
     fits, trainable = attack.fits(graphs), np.flatnonzero(~is_test)
-    donors = trainable[draw_donors(graphs[trainable], fits[trainable], target, rate, seed)]
+    donors = trainable[runner.draw_donors(graphs[trainable], fits[trainable], target, rate, seed)]
     offered = np.setdiff1d(np.flatnonzero((graphs.y != target) & fits & (is_test | ~is_test.any())), donors)
     count = MAX_HELD_OUT if is_test.any() else min(int(np.ceil(_TRIGGERED_SHARE * len(offered))), MAX_HELD_OUT)
     held_out = np.sort(stream(seed, "held out").permutation(offered)[:count])

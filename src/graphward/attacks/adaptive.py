@@ -21,6 +21,7 @@ _REHEARSAL_RATE = 0.1
 """Rehearsals are short, so they take more poison than the real thing."""
 _DONOR_CHOICE = 2
 _REHEARSAL_STEPS, _FINAL_STEPS = 2, 5
+_FINAL_COMMITTEES, _RESTARTS, _KEPT_ON_RESTART = 2, 3, 0.6
 
 
 class Adaptive(Backdoor):
@@ -28,21 +29,20 @@ class Adaptive(Backdoor):
 
     TRAP asks which flips move one clean model. This asks which flips a model can be taught to notice:
 
-    1. Each shape of `Stars` is rehearsed: a `Committee` learns poison of that shape, the rules that it answers
-       to best are bred, and a new committee learns those, on other graphs. So only what carries over between
-       graphs survives.
+    1. Each shape of `Stars` (a hub, a node cut off, or free flips) is rehearsed: a `Committee` learns poison of
+       that shape, the rules that it answers to best are bred, and a new committee learns those, on other graphs.
+       So only what carries over between graphs survives.
     2. The shape that succeeds most often on fresh graphs gets `rounds` more rehearsals.
-    3. It poisons the graphs in which the trigger works and which least resemble the target without it, since
-       only the trigger can explain their label.
-    4. Later triggers are fitted to a committee that learned this very poison.
+    3. Later triggers are fitted to a larger committee that learned this very poison.
     """
 
     rounds: NonNegativeInt = 1
     rules: PositiveInt = 8
     epochs: PositiveInt = 30
     """Of each surrogate."""
-    choose: bool = True
-    """Whether it picks the graphs to poison. Without that, it takes the same random ones as any other backdoor."""
+    choose: bool = False
+    """Poison the graphs in which the trigger works and which least resemble the target without it. That raises
+    success, but partly by biasing the victim toward the target with no trigger at all."""
 
     effort: ClassVar[float] = 2.0
 
@@ -63,9 +63,9 @@ class Adaptive(Backdoor):
             worth = design.belief_after(known[offered]) - design.belief(known[offered]) / 2
             donors = offered[np.argsort(-worth.mean(axis=0))[: len(donors)]]
         edits = design.trigger(known[donors])
-        informed = replace(
-            design, committee=Committee.poisoned(known, donors, edits, scene, self.epochs), is_final=True
-        )
+        committees = (Committee.poisoned(known, donors, edits, scene, self.epochs) for _ in range(_FINAL_COMMITTEES))
+        members = [member for committee in committees for member in committee.members]
+        informed = replace(design, committee=Committee(members), is_final=True)
         return Plan(donors, informed.trigger, edits)
 
     def _rehearse(self, design: _Design) -> _Design:
@@ -119,12 +119,22 @@ class _Design:
         trials = self.stars.trials(graphs, threat, rng)
         if committee is None:
             return trials[trials.leaders(1, rng.random(len(trials)))].edits
-        best = trials[trials.leaders(1, -committee.approval(graphs, trials))]
+
+        def best_of(*parts: Trials) -> Trials:
+            trials = Trials.concatenate(list(parts))
+            return trials[trials.leaders(1, -committee.approval(graphs, trials))]
+
+        def completed(start: Edits, steps: int) -> Trials:
+            return Trials(np.arange(len(graphs)), search.complete(graphs, start, committee.gradient, threat, steps))
+
+        best = best_of(trials)
         flips = best.edits.flips
         is_core = segments.ranks(flips[:, 0]) < threat.budget.flips(graphs)[flips[:, 0]] - 1
         core = Edits(flips[graphs.edge_rows(flips) >= 0 if self.stars.shape == "isolate" else is_core])
         starts = [core, Edits()] if len(core.flips) and self.is_final else [core]
         steps = _FINAL_STEPS if self.is_final or not len(core.flips) else _REHEARSAL_STEPS
-        finished = [search.complete(graphs, start, committee.gradient, threat, steps) for start in starts]
-        trials = Trials.concatenate([best, *(Trials(best.owners, edits) for edits in finished)])
-        return trials[trials.leaders(1, -committee.approval(graphs, trials))].edits
+        best = best_of(best, *(completed(start, steps) for start in starts))
+        for _ in range(_RESTARTS * self.is_final):
+            kept = best.edits.flips[rng.random(len(best.edits.flips)) < _KEPT_ON_RESTART]
+            best = best_of(best, completed(Edits(kept), _REHEARSAL_STEPS))
+        return best.edits

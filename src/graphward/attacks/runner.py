@@ -7,7 +7,7 @@ import numpy as np
 
 from graphward.attacks.base import Access, Attack, Backdoor, Perturbation
 from graphward.attacks.threat import Scene
-from graphward.core.errors import GraphwardError, UnsupportedError
+from graphward.core.errors import GraphwardError, InputError, UnsupportedError
 from graphward.core.seeds import draw_seed, stream
 from graphward.graphs import Edits, GraphSet
 from graphward.nn.pairs import Loss, PairGradient
@@ -97,10 +97,13 @@ def poison(
     return Outcome(np.sort(plan.poisoned), edits.moved(plan.poisoned), triggers, scene.facts)
 
 
-def draw_donors(attack: Backdoor, graphs: GraphSet, target: int, count: int, seed: int) -> np.ndarray:
-    """Random non-target graphs that can hold the trigger: the same for every attack, as far as they fit."""
+def draw_donors(graphs: GraphSet, fits: np.ndarray, target: int, rate: float, seed: int) -> np.ndarray:
+    """Random non-target graphs: the same for every attack, as far as they can hold its trigger."""
+    count = max(1, round(rate * len(graphs)))
+    if count >= (graphs.y != target).sum():
+        raise InputError(f"Impossible poison rate {rate:g}: it would take every graph outside the target class.")
     order = stream(seed, "donors").permutation(len(graphs))
-    return order[((graphs.y != target) & attack.fits(graphs))[order]][:count]
+    return order[((graphs.y != target) & fits)[order]][:count]
 
 
 def mislabelled(known: GraphSet, outcome: Outcome, target: int) -> GraphSet:

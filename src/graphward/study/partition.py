@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from graphward.attacks.runner import draw_donors
 from graphward.core.errors import InputError, unknown
 from graphward.core.seeds import stream
 from graphward.graphs import GraphSet, Label, splits
@@ -86,15 +87,6 @@ class Partition:
             return self._graphs[np.sort(self._reserved_held_out)]
         order = stream(self._division.seed, "held out").permutation(self._test)
         return self._graphs[np.sort(order[self._graphs.y[order] != target][:MAX_HELD_OUT])]
-
-
-def draw_donors(graphs: GraphSet, fits: np.ndarray, target: int, rate: float, seed: int) -> np.ndarray:
-    """Random non-target graphs: the same for every attack, as far as they can hold its trigger."""
-    count = max(1, round(rate * len(graphs)))
-    if count >= (graphs.y != target).sum():
-        raise InputError(f"Impossible poison rate {rate:g}: it would take every graph outside the target class.")
-    order = stream(seed, "donors").permutation(len(graphs))
-    return order[((graphs.y != target) & fits)[order]][:count]
 
 
 def target_class(graphs: GraphSet, label: Label | None) -> int:

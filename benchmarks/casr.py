@@ -31,18 +31,17 @@ SIZES = {
 COUNTED = "gin:counts=cycles"
 HEADLINE = [(COUNTED, "none"), ("gin", "none"), ("gin", "casr")]
 STAGES = ["regulators=0:feedback=0", "feedback=0", "rationale=false", "form=paper:share=0.25"]
-DEFENSE_NAMES = ["none", "casr", "adversarial:attack=[gradient:budget=3%]", "subsampling", "uag", "vrex", "mdc", "ladg"]
+TUNED = ["vrex:weight=1|10|100", "mdc:weight=1|10|100", "ladg:weight=0.03|0.1|0.3", "uag:dropout=0.1|0.3|0.5"]
+"""Of the values between bars, each seed takes the one with the best validation accuracy."""
 TABLES = {
     "bias-0.9": ("spurious-motif:bias=0.9", HEADLINE),
     "bias-0.7": ("spurious-motif:bias=0.7", HEADLINE),
     "nci1": ("NCI1", HEADLINE),
     "mnist": ("mnist-75sp", HEADLINE),
     "ablation": ("spurious-motif:bias=0.9", [("gin", "casr"), *(("gin", f"casr:{stages}") for stages in STAGES)]),
-    "gcn": ("spurious-motif:bias=0.9", [("gcn:counts=cycles", "none"), ("gcn", "casr")]),
-    "nci1-others": ("NCI1", [("gin", name) for name in DEFENSE_NAMES] + [("gsn", "none"), ("sep", "none")]),
     "others": (
         "spurious-motif:bias=0.9",
-        [(COUNTED, name) for name in ("none", "vrex", "mdc", "ladg", "uag")] + [("gat", "none"), ("sep", "none")],
+        [(COUNTED, name) for name in ("none", *TUNED)] + [("gat", "none"), ("sep", "none")],
     ),
 }
 """Each row's accuracy is paired with the first row's."""
@@ -76,12 +75,15 @@ def measure(data, model_name, defense, seed, full):
     figures = {name: np.mean(model.logits(graphs).argmax(axis=1) == graphs.y) for name, graphs in tests.items()}
     if data.startswith("spurious-motif"):
         figures["rationale AUC"] = roc_auc_score(test.edge_truth, model.explain(test))
-    if data == "NCI1":
-        for attack in ("rpa", "gradient"):
-            attacked = test.apply(adversary(f"{attack}:budget=3%", test, model, seed))
-            figures[attack] = np.mean(model.logits(attacked).argmax(axis=1) == test.y)
     # The second half, when every stage of a defense is running.
-    return figures | {"s an epoch": np.diff(starts[len(starts) // 2 :]).mean()}
+    figures["s an epoch"] = np.diff(starts[len(starts) // 2 :]).mean()
+    return np.mean(model.logits(validation).argmax(axis=1) == validation.y), figures
+
+
+def tuned(data, model_name, defense, seed, full):
+    name, equals, values = defense.rpartition("=")
+    runs = (measure(data, model_name, name + equals + value, seed, full) for value in values.split("|"))
+    return max(runs, key=lambda run: run[0])[1]
 
 
 def interval(values, sign=""):
@@ -92,13 +94,13 @@ def interval(values, sign=""):
 
 def print_table(data, rows, seeds, full):
     # Seed by seed, so that a change in the machine's load reaches every row alike.
-    runs = [[measure(data, *row, seed, full) for row in rows] for seed in range(seeds)]
+    runs = [[tuned(data, *row, seed, full) for row in rows] for seed in range(seeds)]
     names = list(runs[0][0])
     values = np.array([[list(figures.values()) for figures in run] for run in runs])
     print(f"\n{data}\n\n| model | defense | {' | '.join(names)} | paired gain |\n{'|---' * (len(names) + 3)}|")
     for position, row in enumerate(rows):
         gain = interval(values[:, position, 0] - values[:, 0, 0], "+") if position else ""
-        print("|", " | ".join([*row, *map(interval, values[:, position].T), gain]), "|", flush=True)
+        print("|", " | ".join([*(name.replace("|", "/") for name in row), *map(interval, values[:, position].T), gain]), "|", flush=True)
 
 
 def main():

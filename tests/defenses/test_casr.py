@@ -8,6 +8,7 @@ import torch
 from samples import from_networkx, planted, random_graphs
 from sklearn.metrics import roc_auc_score
 
+import graphward
 from graphward.core.errors import InputError
 from graphward.datasets import load
 from graphward.defenses.base import defended
@@ -138,3 +139,9 @@ def test_regulators_learn_what_is_rewarded():
             regulators.loss(torch.tensor(removed[-1]), log_probability).backward()
             optimizer.step()
     assert np.mean(removed[:3]) < 0.7 < 0.9 < np.mean(removed[-10:])
+
+
+def test_an_audit_measures_the_rationale_where_the_data_knows_it():
+    data = "spurious-motif:train_graphs=90:validation_graphs=9:test_graphs=30"
+    result = graphward.audit(data, attack="none", defense="none,casr", seeds=1, epochs=2, jobs=1)
+    assert ["rationale_auc" in row.metrics for row in result.summary.results] == [False, True]

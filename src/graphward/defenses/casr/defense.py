@@ -5,13 +5,16 @@ from functools import partial
 from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveInt, model_validator
+from sklearn.metrics import roc_auc_score
 
 from graphward.core.methods import Share
 from graphward.defenses.base import Adversary, Defense
 from graphward.defenses.casr.objective import CASRObjective
 from graphward.defenses.casr.rationale import NodeGates, TopEdges
+from graphward.graphs import GraphSet
 from graphward.nn.encoding import Encoder
 from graphward.nn.networks import Backbone, Network
+from graphward.training.classifier import Model
 from graphward.training.loop import Training
 from graphward.training.specs import BackboneSpec, ModelSpec
 
@@ -78,3 +81,9 @@ class CASR(Defense):
 
     def prepare(self, training: Training, adversary: Adversary) -> Training:
         return replace(training, objective=partial(CASRObjective, self))
+
+    def measure(self, model: Model, graphs: GraphSet) -> dict[str, float]:
+        truth = graphs.edge_truth
+        if not self.rationale or truth is None or truth.all() or not truth.any():
+            return {}
+        return {"rationale_auc": float(roc_auc_score(truth, model.explain(graphs)))}

@@ -100,12 +100,8 @@ def print_table(data, rows, seeds, full):
     print(f"\n{data}\n\n| model | defense | {' | '.join(names)} | paired gain |\n{'|---' * (len(names) + 3)}|")
     for position, row in enumerate(rows):
         gain = interval(values[:, position, 0] - values[:, 0, 0], "+") if position else ""
-        print(
-            "|",
-            " | ".join([*(name.replace("|", "/") for name in row), *map(interval, values[:, position].T), gain]),
-            "|",
-            flush=True,
-        )
+        cells = [*(name.replace("|", "/") for name in row), *map(interval, values[:, position].T), gain]
+        print(f"| {' | '.join(cells)} |", flush=True)
 
 
 def main():

@@ -82,11 +82,9 @@ class Forest:
     @classmethod
     def fit(cls, table: np.ndarray, lesson: Lesson, rng: np.random.Generator) -> Forest:
         def tree(fold: int) -> ExtraTreeRegressor:
-            rows = rng.permutation(
-                np.flatnonzero(
-                    (lesson.folds != fold) & (lesson.trust >= lesson.trust[lesson.folds != fold].max() / 1000)
-                )
-            )[:_TREE_SAMPLE]
+            is_taught = lesson.folds != fold
+            is_trusted = lesson.trust >= lesson.trust[is_taught].max() / 1000
+            rows = rng.permutation(np.flatnonzero(is_taught & is_trusted))[:_TREE_SAMPLE]
             grown = ExtraTreeRegressor(min_samples_leaf=4, max_features=0.3, random_state=draw_seed(rng))
             return grown.fit(table[rows], lesson.wanted[rows], lesson.trust[rows], check_input=False)
 

@@ -66,9 +66,8 @@ def _screened(training: Training) -> tuple[Training, np.ndarray]:
     size, validation = len(training.graphs), training.validation
     graphs = GraphSet.concatenate([training.graphs, validation]) if validation else training.graphs
     if len(graphs) < scanner.MIN_GRAPHS or len(graphs.classes) > scanner.MAX_CLASSES:
-        return replace(training, facts=training.facts | {"scan_verdict": "not run: too few graphs a class"}), np.ones(
-            size
-        )
+        unscanned = training.facts | {"scan_verdict": "not run: too few graphs a class"}
+        return replace(training, facts=unscanned), np.ones(size)
     found = scanner.scan(graphs, seed=training.seed)
     facts: dict[str, Any] = {"scan_verdict": found.verdict, "dropped_graphs": int(found.flagged.sum())}
     if found.target is not None:

@@ -29,11 +29,6 @@ class Recording:
         return logits
 
 
-def accuracy_under(name):
-    known, test, victim = planted_task()
-    return accuracy(victim, test.apply(perturb(name, test, victim, known).edits))
-
-
 def test_margins_are_negative_exactly_where_the_prediction_is_wrong():
     logits = np.array([[1, 1, 0], [1, 1, 0], [0, -np.inf, -np.inf], [0, -np.inf, -np.inf]], np.float32)
     assert (margins(logits, np.array([0, 1, 0, 1])) < 0).tolist() == [False, True, False, True]
@@ -72,7 +67,12 @@ def test_the_pair_table_lists_each_pair_once(directed):
 
 
 def test_gradient_beats_random_flips_with_as_many_queries():
-    assert accuracy_under("gradient:budget=2") < accuracy_under("rpa:budget=2:queries=11") - 0.1
+    # Nodes that all look alike tie in max pooling, and rounding would then decide the gradient.
+    known, test = planted(numbers=1), planted(100, seed=1, numbers=1)
+    victim = fit(known, epochs=30)
+    outcomes = (perturb(name, test, victim) for name in ("gradient:budget=2", "rpa:budget=2:queries=11"))
+    guided, random = (accuracy(victim, test.apply(outcome.edits)) for outcome in outcomes)
+    assert guided < random - 0.2
 
 
 def test_gradient_stops_at_success_unless_told_to_spend_everything():

@@ -46,7 +46,8 @@ def test_runs_on_every_backbone(model, form):
 @pytest.mark.parametrize("setting", ["regulators=0", "rationale=false", "feedback=0", "beta=9", "shortcut=0.5"])
 def test_each_setting_has_an_effect(setting):
     graphs = planted(160)
-    usual, changed = (train(training(name, graphs)).logits(graphs) for name in ("casr", f"casr:{setting}"))
+    models = (train(training(name, graphs, "gin:epochs=4")) for name in ("casr", f"casr:{setting}"))
+    usual, changed = (model.logits(graphs) for model in models)
     assert not np.allclose(usual, changed)
 
 

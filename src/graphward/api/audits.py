@@ -93,7 +93,7 @@ def audit(
     report and the records are kept there, and a second call resumes.
     """
     namer = Namer()
-    settings = {
+    settings: dict[str, Any] = {
         "data": [namer.data(graphs, label)],
         "label": label if isinstance(label, str) else None,
         "model": namer.models(model),

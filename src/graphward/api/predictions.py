@@ -20,7 +20,7 @@ def write_predictions(model: FittedModel, graphs: GraphSet, out: Path, explain: 
     labels = [model.classes[code] for code in probabilities.argmax(axis=1)]
     scores = model.explain(graphs) if explain else None
     by_class = {f"p_{label}": column.round(8) for label, column in zip(model.classes, probabilities.T, strict=True)}
-    io.write_csv(out, {"id": graphs.ids, "label": labels} | by_class)
+    io.write_csv(out, {"id": graphs.ids, "label": labels, **by_class})
     if scores is not None:
         from graphward.report import explanation_page
 

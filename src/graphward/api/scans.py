@@ -86,7 +86,7 @@ def scan(
     check_device(device)
     graphs = load(graphs, label, directed=directed)
     check_trainable(graphs)
-    details = scanner.scan(graphs, seed=check_seed(seed), method=method, device=device)  # type: ignore[arg-type]
+    details = scanner.scan(graphs, seed=check_seed(seed), method=method, device=device)
     command = command or f"graphward.scan({graphs.origin.name!r}, method={method!r}, seed={seed})"
     result = ScanResult(graphs, details, ScanSummary.of(graphs, details, command))
     if out is not None:

@@ -78,7 +78,7 @@ def audit(
     """Can this model, trained on this data, be backdoored or fooled?"""
     from graphward.cli import printing
 
-    settings = _settings(context, "data") | {"fail_on": fail_on or ()}
+    settings: dict[str, Any] = _settings(context, "data") | {"fail_on": fail_on or ()}
     return printing.audit(graphward.audit(data, **settings, command=_command(context)))
 
 

@@ -41,7 +41,7 @@ class Plausibility:
         raise NotImplementedError
 
     @staticmethod
-    def table(census: Census, around: Surroundings) -> np.ndarray:
+    def table(census: Census, around: Surroundings, /) -> np.ndarray:
         raise NotImplementedError
 
     @classmethod

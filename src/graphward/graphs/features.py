@@ -109,6 +109,6 @@ class Features:
 
 def frozen(array: np.ndarray, dtype: type) -> np.ndarray:
     """A contiguous, read-only view, so that values can be shared without copies."""
-    view = np.ascontiguousarray(array, dtype).view()
+    view: np.ndarray = np.ascontiguousarray(array, dtype).view()
     view.flags.writeable = False
     return view

@@ -28,7 +28,7 @@ def test_outcome(test: GraphSet, clean: Model, attacked: Model | None = None) ->
         ids=test.ids.tolist(),
         y=test.y.tolist(),
         clean_model=answers(clean, test),
-        attacked_model=attacked and answers(attacked, test),
+        attacked_model=answers(attacked, test) if attacked else None,
     )
 
 
@@ -43,8 +43,8 @@ def attack_outcome(graphs: GraphSet, edits: Edits, clean: Model, attacked: Model
         flips=edits.flips_per_graph(len(graphs)).tolist(),
         clean_model=answers(clean, edited),
         clean_model_unedited=answers(clean, graphs),
-        attacked_model=attacked and answers(attacked, edited),
-        attacked_model_unedited=attacked and answers(attacked, graphs),
+        attacked_model=answers(attacked, edited) if attacked else None,
+        attacked_model_unedited=answers(attacked, graphs) if attacked else None,
     )
 
 

@@ -69,7 +69,7 @@ class UserModel(ModelSpec):
         network, encoded, dataset = model.network, model.encode(training.graphs), []
         assert isinstance(network, UserNetwork)
         for position in range(len(encoded)):
-            batch = encoded.batch([position])
+            batch = encoded.batch(np.array([position]))
             dataset.append(as_pyg(batch).update({"y": batch.y}))
         with blaming_user(), _seeded_globals(training.seed):
             trained = self._trainer(network.train().module, dataset)

@@ -47,7 +47,7 @@ def linear(
 
 def _is_sparse(grad: np.ndarray, in_width: int) -> bool:
     """Max pooling passes each column's gradient to one node of a graph, so the last layer's is mostly zeros."""
-    return in_width >= _WIDE and np.count_nonzero(grad[::_SAMPLED_ROWS]) < _SPARSE * grad.size / _SAMPLED_ROWS
+    return in_width >= _WIDE and int(np.count_nonzero(grad[::_SAMPLED_ROWS])) < _SPARSE * grad.size / _SAMPLED_ROWS
 
 
 def normalize_relu(

@@ -129,7 +129,8 @@ def load_four(_: Any, matrix: Any, row: Any) -> Any:
     """A row of a matrix with four columns, padded with zeros."""
 
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        return _read(builder, _address(context, builder, matrix, *arguments, arguments[1].type(0)), 4)
+        array, row = arguments
+        return _read(builder, _address(context, builder, matrix, array, row, row.type(0)), 4)
 
     return (_lanes(matrix, types.intp), generate) if _is_matrix(matrix) else None
 
@@ -137,7 +138,8 @@ def load_four(_: Any, matrix: Any, row: Any) -> Any:
 @intrinsic
 def store_four(_: Any, matrix: Any, row: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> None:
-        _write(builder, _address(context, builder, matrix, *arguments[:2], arguments[1].type(0)), 4, arguments[2])
+        array, row, value = arguments
+        _write(builder, _address(context, builder, matrix, array, row, row.type(0)), 4, value)
 
     return (types.void(matrix, types.intp, value), generate) if _is_matrix(matrix) else None
 

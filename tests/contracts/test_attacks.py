@@ -14,6 +14,7 @@ from graphward.attacks.base import Backdoor, Perturbation
 from graphward.attacks.registry import ATTACKS, create_attack
 from graphward.core.errors import UnsupportedError
 from graphward.core.methods import parse_name
+from graphward.datasets import load
 from graphward.graphs import Edits
 from graphward.graphs.molecules import is_valid
 
@@ -117,6 +118,13 @@ def test_molecules_stay_valid_unless_the_attack_says_that_it_cannot(name, tmp_pa
     else:
         assert run(with_option(name, "valid=true"), graphs) is None
         assert len(run(name, graphs).flips)
+
+
+@pytest.mark.parametrize("option", ["valid=true", "connected=true"])
+@pytest.mark.parametrize("name", [name for name in NAMES if create_attack(name).can_stay_valid])
+def test_real_molecules_stay_valid(name, option, real_data):
+    graphs = load("BBBP:sample=120")
+    assert is_valid(graphs.apply(run(with_option(name, option), graphs))).all()
 
 
 @pytest.mark.parametrize("position", [0, -1], ids=["one node", "edgeless"])

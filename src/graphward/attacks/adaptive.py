@@ -127,14 +127,18 @@ class _Design:
         def completed(start: Edits, steps: int) -> Trials:
             return Trials(np.arange(len(graphs)), search.complete(graphs, start, committee.gradient, threat, steps))
 
+        def part(flips: np.ndarray) -> Edits:
+            """A flip may have been allowed only by one that is now left out."""
+            return threat.constraints.take(graphs, flips, threat.budget.flips(graphs))
+
         best = best_of(trials)
         flips = best.edits.flips
         is_core = segments.ranks(flips[:, 0]) < threat.budget.flips(graphs)[flips[:, 0]] - 1
-        core = Edits(flips[graphs.edge_rows(flips) >= 0 if self.stars.shape == "isolate" else is_core])
+        core = part(flips[graphs.edge_rows(flips) >= 0 if self.stars.shape == "isolate" else is_core])
         starts = [core, Edits()] if len(core.flips) and self.is_final else [core]
         steps = _FINAL_STEPS if self.is_final or not len(core.flips) else _REHEARSAL_STEPS
         best = best_of(best, *(completed(start, steps) for start in starts))
         for _ in range(_RESTARTS * self.is_final):
             kept = best.edits.flips[rng.random(len(best.edits.flips)) < _KEPT_ON_RESTART]
-            best = best_of(best, completed(Edits(kept), _REHEARSAL_STEPS))
+            best = best_of(best, completed(part(kept), _REHEARSAL_STEPS))
         return best.edits

@@ -47,6 +47,11 @@ class GivesProbabilities(Net):
         return super().forward(x, edge_index, batch).softmax(dim=1)
 
 
+class GivesOneProbability(Net):
+    def forward(self, x, edge_index, batch):
+        return super().forward(x, edge_index, batch)[:, 0].sigmoid()
+
+
 class AlwaysDrops(Net):
     def forward(self, x, edge_index, batch):
         return super().forward(nn.functional.dropout(x, 0.3), edge_index, batch)
@@ -80,7 +85,7 @@ def factory_of(kind):
 
 takes_data, gives_probabilities, always_drops = map(factory_of, (TakesData, GivesProbabilities, AlwaysDrops))
 ignores_edges, crashes, forgets_to_pool = map(factory_of, (IgnoresEdges, Crashes, ForgetsToPool))
-fails_in_training = factory_of(FailsInTraining)
+fails_in_training, one_probability = map(factory_of, (FailsInTraining, GivesOneProbability))
 
 
 def own_loop(model, dataset):

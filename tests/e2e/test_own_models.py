@@ -19,7 +19,7 @@ def metrics(result, row=0):
     return {name: interval["mean"] for name, interval in result.summary.model_dump()["results"][row]["metrics"].items()}
 
 
-@pytest.mark.parametrize("factory", ["gin", "gcn", "takes_data", "one_logit", "gives_probabilities"])
+@pytest.mark.parametrize("factory", ["gin", "gcn", "takes_data", "one_logit", "one_probability", "gives_probabilities"])
 def test_a_factory_learns_in_our_loop(factory):
     model = graphward.fit(planted(120, kinds=0), getattr(user_models, factory), **QUICK)
     test = planted(40, seed=1, kinds=0)
@@ -43,6 +43,8 @@ def test_gradients_rank_flips_for_models_that_take_no_edge_weights(factory):
     ("factory", "flag"),
     [
         ("gives_probabilities", "outputs_probabilities"),
+        ("one_probability", "outputs_probabilities"),
+        ("one_logit", None),
         ("always_drops", "random_outputs"),
         ("ignores_edges", "dead_gradients"),
         ("gin", None),

@@ -28,7 +28,7 @@ _FLAGS = {
     "outputs_probabilities": (
         "Probabilities given as logits",
         "The outputs of {} are probabilities where logits are expected, which weakens training and gradient attacks. "
-        "Remove the final softmax.",
+        "Remove the final softmax or sigmoid.",
     ),
     "random_outputs": (
         "Random outputs",

@@ -2,11 +2,12 @@
 
 import inspect
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
 
 from graphward.core.errors import InputError, require
 from graphward.nn import ops
@@ -31,8 +32,11 @@ class UserNetwork(Network):
 
     def forward(self, batch: Batch) -> Tensor:
         arguments = {parameter: _input(name, batch) for parameter, name in self._inputs.items()}
+        sigmoids = _Sigmoids()
         with self._blame(), _masked(self.module, batch):
-            return self._as_logits(self.module(**arguments), len(batch))
+            with sigmoids if self.outputs_probabilities is None else nullcontext():
+                out = self.module(**arguments)
+            return self._as_logits(out, len(batch), sigmoids.last)
 
     def embed_and_classify(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """The embedding is the input of the last layer with weights that saw one row a graph."""
@@ -44,10 +48,13 @@ class UserNetwork(Network):
             logits = self(batch)
         return next((rows for rows in reversed(seen) if rows.ndim == 2 and len(rows) == len(batch)), logits), logits
 
-    def _as_logits(self, out: Any, num_graphs: int) -> Tensor:
+    def _as_logits(self, out: Any, num_graphs: int, last_sigmoid: Tensor | None) -> Tensor:
         out = out[0] if isinstance(out, tuple) else out
         if isinstance(out, Tensor) and self._num_classes == 2 and out.numel() == num_graphs:
-            return torch.stack([out.new_zeros(num_graphs), out.reshape(-1)], dim=1)
+            out = out.reshape(-1)
+            if self.outputs_probabilities is None:
+                self.outputs_probabilities = last_sigmoid is not None and torch.equal(out, last_sigmoid.reshape(-1))
+            return torch.stack([out.new_zeros(num_graphs), out.logit(1e-7) if self.outputs_probabilities else out], 1)
         if not isinstance(out, Tensor) or out.shape != (num_graphs, self._num_classes):
             got = f"shape {list(out.shape)}" if isinstance(out, Tensor) else f"a {type(out).__name__}"
             raise InputError(
@@ -57,6 +64,18 @@ class UserNetwork(Network):
         if self.outputs_probabilities is None:
             self.outputs_probabilities = bool((out >= 0).all() and ((out.sum(dim=1) - 1).abs() < 1e-5).all())
         return out.clamp(min=1e-30).log() if self.outputs_probabilities else out
+
+
+class _Sigmoids(TorchFunctionMode):
+    """Notes the last sigmoid's result. A lone logit can lie between 0 and 1 too, so values alone do not tell."""
+
+    last: Tensor | None = None
+
+    def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        result = function(*args, **(kwargs or {}))
+        if getattr(function, "__name__", "") == "sigmoid":
+            self.last = result
+        return result
 
 
 def as_pyg(batch: Batch) -> Any:

@@ -56,10 +56,13 @@ class Case:
             np.eye(len(self.classes))[self.y], self.folds, np.maximum(trust, np.full(len(self.y), _LEAST_TRUST))
         )
 
-    def measure_oddness(self, trusted: np.ndarray) -> Oddness:
-        """Score each half of the set with models of the trusted graphs of the other half."""
+    def measure_oddness(self, trusted: np.ndarray, counted: np.ndarray | None = None) -> Oddness:
+        """Score each half of the set with models of the trusted graphs of the other half.
+
+        What is usual is read from the `counted` graphs, by default the trusted ones.
+        """
         graphs = self.graphs
-        census = Census.fit(graphs[trusted], self.describe)
+        census = Census.fit(graphs[trusted if counted is None else counted], self.describe)
         edges, nodes = np.empty(len(graphs.edges)), np.empty(len(self.kinds))
         for half in (self.folds % 2 == 0, self.folds % 2 == 1):
             seen, unseen, seed = graphs[trusted & ~half], graphs[half], draw_seed(self.rng)

@@ -49,7 +49,8 @@ def rank(case: Case, finding: Finding, oddness: Oddness, repaired: View, thoroug
 
     ranking = _refine(case, finding, oddness, repaired, victim, seeds)
     if thorough:
-        oddness = case.measure_oddness(suspicion(ranking) < _SUSPECT)
+        # Poison that is still hidden would vouch for its like, and all of it is in the target class.
+        oddness = case.measure_oddness(suspicion(ranking) < _SUSPECT, ~is_target)
         altered = highest(oddness.nodes, case.graphs.node_graph, 5, 0.5)
         repaired = case.view(np.union1d(finding.trait.nodes, altered), case.repaired(oddness))
         for _ in range(_ROUNDS):

@@ -7,10 +7,12 @@ from scipy.special import expit, logit, logsumexp
 from threadpoolctl import threadpool_limits
 
 from graphward.core.errors import GraphwardError, InputError, unknown
-from graphward.core.seeds import stream
+from graphward.core.seeds import draw_seed, stream
 from graphward.detection import traits, wording
 from graphward.detection.case import Case
+from graphward.detection.census import Census
 from graphward.detection.expectation import Expectation
+from graphward.detection.plausibility import EdgeModel
 from graphward.detection.ranking import rank
 from graphward.detection.result import FALSE_ALARM_RATE, METHODS, Scan
 from graphward.graphs import GraphSet
@@ -19,6 +21,7 @@ MIN_GRAPHS = 40
 MAX_CLASSES = 100
 _FLAGGED = logit(0.3)
 """Below even odds, since a poisoned graph that stays costs more than a clean one that goes."""
+_SET_ASIDE = 0.1
 _WORTH_A_SECOND_LOOK = -1.0
 """The log e-value from which the ranking is refined. Most clean sets stay below it."""
 
@@ -63,7 +66,7 @@ def check_scannable(graphs: GraphSet) -> None:
 
 def _examine(case: Case, false_alarm_rate: float) -> Scan:
     graphs = case.graphs
-    oddness = case.measure_oddness(np.ones(len(graphs), bool))
+    oddness = case.measure_oddness(_ordinary(case))
     repaired = case.view(bags=case.repaired(oddness))
     model = Expectation.fit(repaired, case.lesson(), case.rng)
     findings = [
@@ -91,10 +94,19 @@ def _examine(case: Case, false_alarm_rate: float) -> Scan:
         p_value=p_value,
         false_alarm_rate=false_alarm_rate,
         target=int(case.classes[best.target]) if is_poisoned else None,
+        expected=ranking.expected @ np.eye(len(graphs.classes))[case.classes],
         edge_scores=np.maximum(ranking.oddness.edges, in_trait[graphs.global_edges].mean(axis=1)),
         signals=ranking.signals,
         evidence=wording.evidence(case, best, p_value, false_alarm_rate),
     )
+
+
+def _ordinary(case: Case) -> np.ndarray:
+    """A mask of the graphs whose edges look natural. Learning from all would teach that a common trigger is."""
+    graphs = case.graphs
+    scores = EdgeModel.fit(graphs, draw_seed(case.rng), Census.fit(graphs, case.describe)).scores(graphs)
+    strengths = traits.edge_strengths(graphs, scores).values()
+    return np.all([strength <= np.quantile(strength, 1 - _SET_ASIDE) for strength in strengths], axis=0)
 
 
 def _with_baseline(result: Scan, graphs: GraphSet, method: str, seed: int, device: str) -> Scan:

@@ -34,10 +34,12 @@ _REPEATS = (1, 2, 3, 5)
 _NODE_KINDS = 12
 _HIDDEN_NODES = 12
 _SCREENED = 40
-_TESTED = 2
+_TESTED = 3
 _MAX_WITNESSES = 400
 _RELATED, _ANALOGS = 0.3, 0.6
 """From these similarities on, graphs count once. Odd edges stay in view and add to it, so they get the second."""
+_OWN_LIKENESS: dict[Family, float] = {"nodes": 2.0, "substructure": 1.0}
+"""Scattered altered nodes leave traces in their neighbors, which make unrelated hosts look this much more alike."""
 _VARIANT = 0.4
 _NO_NODES = np.empty(0, np.int64)
 
@@ -206,24 +208,16 @@ def _test(case: Case, trait: Trait, witnesses: np.ndarray, tried: int) -> Findin
     """The null grants each witness the highest odds that any innocent explanation gives."""
     doubtful = _with_variants(case, trait)
     without = Expectation.fit(case.whole, case.lesson(~doubtful), case.rng)
-    view, y = case.view(trait.nodes), case.y[witnesses]
-    expected, share = without(view), np.log(_SHARES[trait.family] / (tried * len(case.classes)))
+    expected, y = without(case.view(trait.nodes)), case.y[witnesses]
     # The more of a class the carriers make up, the likelier it is that they are simply one variety of it.
     allowance = np.clip((1 - _share_of_class(case, trait.carriers)) / (1 - _FEW_OF_CLASS), 1e-3, 1) ** -4
-    if trait.family == "substructure":
-        # Carriers that are more alike than random graphs are a family, whose label needs no trigger.
-        strangers, _ = _witnesses(case, replace(trait, carriers=case.rng.permutation(trait.carriers), nodes=_NO_NODES))
-        allowance = allowance * max(1.0, len(strangers) / len(witnesses)) ** 2
-
-    def evidence(null_odds: np.ndarray) -> np.ndarray:
-        return log_evidence(np.ones(len(y)), y, allowance * null_odds) + share
-
+    # Carriers that are more alike than random graphs are a family, whose label needs no trigger.
+    strangers, _ = _witnesses(case, replace(trait, carriers=case.rng.permutation(trait.carriers), nodes=_NO_NODES))
+    allowance = allowance * max(1.0, len(strangers) / len(witnesses) / _OWN_LIKENESS[trait.family])
     # The trait is a real cause, of bounded strength. Or the other graphs already teach its effect.
     null_odds = np.maximum(_tolerated(expected[witnesses], trait.family), _SLACK * odds(without(case.whole)[witnesses]))
-    if trait.family == "substructure" and evidence(null_odds).max() > 0:
-        # Or the rest of the carriers tells their label, once a model has seen others like them.
-        null_odds = np.maximum(null_odds, odds(Expectation.fit(view, case.lesson(), case.rng)(view)[witnesses]))
-    logs = evidence(null_odds)
+    logs = log_evidence(np.ones(len(y)), y, allowance * null_odds)
+    logs += np.log(_SHARES[trait.family] / (tried * len(case.classes)))
     return Finding(trait, int(logs.argmax()), expected, logs.max(), doubtful)
 
 

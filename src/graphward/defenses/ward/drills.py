@@ -45,6 +45,9 @@ class Drills:
 
     def with_new_nodes(self, graphs: GraphSet) -> GraphSet:
         """Added edges whose ends also take the features of one other node, often a rare one."""
+        return self._with_new_nodes(graphs)[0]
+
+    def _with_new_nodes(self, graphs: GraphSet) -> tuple[GraphSet, np.ndarray]:
         graphs, is_added = tampering.with_added_edges(graphs, self.rng)
         features = graphs.node_features
         _, kind, counts = np.unique(features.codes, axis=0, return_inverse=True, return_counts=True)
@@ -52,7 +55,7 @@ class Drills:
         sources, rows = self.rng.choice(len(features), len(graphs), p=weights / weights.sum()), np.arange(len(features))
         ends = graphs.global_edges[is_added].ravel()
         rows[ends] = sources[graphs.node_graph[ends]]
-        return replace(graphs, node_features=features[rows])
+        return replace(graphs, node_features=features[rows]), is_added
 
     def transferred(self, graphs: GraphSet) -> GraphSet:
         """The flips that an outsider's surrogate finds worst."""
@@ -62,13 +65,18 @@ class Drills:
         return self.adversary(self.attack, graphs, model, draw_seed(self.rng))
 
     def tamper(self, graphs: GraphSet, rng: np.random.Generator) -> tuple[GraphSet, np.ndarray]:
-        """Examples for the edge model: half at random and half by gradient, with a mask of the added edges."""
-        at_random, is_added = tampering.with_added_edges(graphs[::2], rng)
-        others = graphs[1::2]
+        """Examples for the edge model, with a mask of the added edges. Rewritten nodes alone add none."""
+        hand = np.arange(len(graphs)) % 8
+        others = graphs[hand >= 5]
         edits = self._transferred_edits(others)
-        attacked = others.apply(edits)
-        is_flipped = np.isin(np.arange(len(attacked.edges)), attacked.edge_rows(edits.flips))
-        return GraphSet.concatenate([at_random, attacked]), np.append(is_added, is_flipped)
+        attacked, altered = others.apply(edits), self.with_altered_nodes(graphs[hand == 4])
+        parts = [
+            tampering.with_added_edges(graphs[hand < 3], rng),
+            self._with_new_nodes(graphs[hand == 3]),
+            (altered, np.zeros(len(altered.edges), bool)),
+            (attacked, np.isin(np.arange(len(attacked.edges)), attacked.edge_rows(edits.flips))),
+        ]
+        return GraphSet.concatenate([edited for edited, _ in parts]), np.concatenate([mask for _, mask in parts])
 
     def _transferred_edits(self, graphs: GraphSet) -> Edits:
         hands = np.array_split(self.rng.permutation(len(graphs)), len(self.surrogates))

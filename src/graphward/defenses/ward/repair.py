@@ -9,13 +9,18 @@ import torch
 from pydantic import TypeAdapter
 from torch import Tensor
 
+from graphward.core.seeds import stream
 from graphward.core.stored import Floats
+from graphward.detection.case import highest
+from graphward.detection.census import Census
 from graphward.detection.plausibility import EdgeModel, NodeModel, Tamper
+from graphward.detection.surroundings import Describer
 from graphward.graphs import Edits, GraphSet, chemistry, topology
 from graphward.graphs.features import MISSING
 from graphward.nn.batch import Batch, EncodedSet
 from graphward.nn.networks import Network
 
+_LOOKS = 3
 _LOWEST_BARS = 0.5, 0.6
 _CLEAN_LOSSES = 0.004, 0.005
 """For edges and for nodes: the score that gets one repaired, unless that would take more than this share of
@@ -32,8 +37,10 @@ class Repair:
     blank_values: Floats
 
     @classmethod
-    def fit(cls, graphs: GraphSet, tamper: Tamper, seed: int) -> Repair:
-        edges = EdgeModel.fit(graphs, seed, tamper=tamper)
+    def fit(cls, graphs: GraphSet, tamper: Tamper, seed: int, target: int | None) -> Repair:
+        """What is usual is read outside the likely `target` class, so that poison cannot vouch for its like."""
+        counted = graphs if target is None else graphs[graphs.y != target]
+        edges = EdgeModel.fit(graphs, seed, Census.fit(counted, Describer.fit(graphs, stream(seed, "kinds"))), tamper)
         nodes = NodeModel.fit(graphs, seed, edges.census)
         scores = edges.scores(graphs), nodes.scores(graphs)
         usual = [np.quantile(np.append(own, 0), 1 - loss) for own, loss in zip(scores, _CLEAN_LOSSES, strict=True)]
@@ -44,8 +51,8 @@ class Repair:
 
     def with_mask(self, graphs: GraphSet) -> tuple[GraphSet, np.ndarray]:
         """The repaired graphs, and which of the given edges they keep."""
-        is_added = self.edges.scores(graphs) > self.bars[0]
-        graphs = graphs.apply(Edits(np.column_stack([graphs.edge_graph, graphs.edges])[is_added]))
+        is_added = self._added_edges(graphs)
+        graphs = _without(graphs, is_added)
         features = graphs.node_features
         if features.names:
             is_rewritten = _with_their_like(graphs, self.nodes.scores(graphs) > self.bars[1])[:, None]
@@ -53,6 +60,23 @@ class Repair:
             codes[is_rewritten[:, 0], : _own_categories(graphs)] = MISSING
             graphs = replace(graphs, node_features=replace(features, codes=codes, values=values))
         return graphs, ~is_added
+
+    def _added_edges(self, graphs: GraphSet) -> np.ndarray:
+        """Added edges make the real ones beside them look odd too, so the worse half goes before the next look."""
+        is_added, rows = np.zeros(len(graphs.edges), bool), np.arange(len(graphs.edges))
+        for looks_left in reversed(range(_LOOKS)):
+            scores, owner = self.edges.scores(graphs), graphs.edge_graph
+            counts = np.bincount(owner[scores > self.bars[0]], minlength=len(graphs))
+            wanted = -(-counts // 2) if looks_left else counts
+            is_cut = np.zeros(len(rows), bool)
+            is_cut[highest(scores, owner, wanted[owner], self.bars[0])] = True
+            is_added[rows[is_cut]] = True
+            graphs, rows = _without(graphs, is_cut)[counts > 0], rows[~is_cut & (counts > 0)[owner]]
+        return is_added
+
+
+def _without(graphs: GraphSet, is_cut: np.ndarray) -> GraphSet:
+    return graphs.apply(Edits(np.column_stack([graphs.edge_graph, graphs.edges])[is_cut]))
 
 
 _STORED = TypeAdapter(Repair)

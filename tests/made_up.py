@@ -153,7 +153,5 @@ def scan_summary(poisoned):
     graphs, scores = random_graphs(), np.arange(12.0)
     verdict = ("poisoned", 0.001, 0.01, 1) if poisoned else ("no evidence", 0.4, 0.01, None)
     edge_scores = np.linspace(0, 1, len(graphs.edges))
-    scan = Scan(
-        scores, (scores > 9) & poisoned, (HOSTILE,) * 12, *verdict, np.full((12, 2), 0.5), edge_scores, {}, (HOSTILE,)
-    )
+    scan = Scan(scores, (scores > 9) & poisoned, (HOSTILE,) * 12, *verdict, edge_scores, {}, (HOSTILE,))
     return ScanSummary.of(graphs, scan, "graphward scan x")

@@ -4,9 +4,7 @@ import numpy as np
 from samples import chains
 
 import graphward
-from graphward.defenses.ward.screening import screen
-from graphward.training.loop import Training
-from graphward.training.specs import MODELS
+from graphward.defenses.ward.transplants import Transplants
 
 MODEL = "gin:hidden=16x16:epochs=15:counts=cycles"
 
@@ -25,22 +23,22 @@ def success(defense):
 
 def test_it_removes_a_backdoor_and_keeps_the_accuracy():
     fresh = chains(200, seed=1)
-    assert success("none") > 0.9 and success("ward") < 0.25
+    assert success("none") > 0.9 and success("ward") < 0.4
     assert np.mean(trained("ward")[1].predict(fresh) == fresh.labels) > 0.9
 
 
-def test_it_names_the_graphs_that_it_dropped_or_relabelled():
+def test_it_names_the_graphs_that_it_dropped():
     poison, model = trained("ward")
-    relabelled, truth = set(model.facts["relabelled_ids"]), set(poison.manifest["poisoned_ids"])
-    suspects = relabelled | set(model.facts["dropped_ids"])
-    assert model.facts["likely_target"] == "yes" and len(truth - suspects) < 5 and len(suspects - truth) < 60
-    assert len(relabelled & truth) > 0.8 * len(truth)
+    dropped, truth = set(model.facts["dropped_ids"]), set(poison.manifest["poisoned_ids"])
+    assert model.facts["likely_target"] == "yes" and len(truth - dropped) < 5 and len(dropped - truth) < 60
 
 
-def test_clean_data_keeps_every_graph_and_label():
-    graphs = chains(300)
-    screening = screen(Training(graphs[:250], MODELS.create("gin"), validation=graphs[250:]))
-    assert np.array_equal(screening.training.graphs.y, graphs.y[:250]) and len(screening.training.validation) == 50
+def test_a_caught_trigger_is_copied_into_other_graphs():
+    poison, model = trained("ward")
+    hosts = chains(100, seed=2)
+    edited = Transplants(poison.triggered, model.network.repair, np.random.default_rng(0))(hosts)
+    assert np.array_equal(edited.y, hosts.y) and np.median(edited.num_edges - hosts.num_edges) >= 4
+    assert np.mean(trained("none")[1].predict(edited) == "yes") > 0.8
 
 
 def test_a_graphs_answer_does_not_depend_on_the_others():

@@ -28,8 +28,6 @@ class Scan:
     """The verdict is `poisoned` where `p_value` is at most this."""
     target: int | None
     """The likely target, as a position in `graphs.classes`. None under the verdict `no evidence`."""
-    expected: np.ndarray
-    """float `[graphs, classes]`: the probability of each label, apart from the graph's suspect parts."""
     edge_scores: np.ndarray
     """float `[edges]`, from 0 to 1: how suspect each row of `graphs.edges` is."""
     signals: Mapping[str, np.ndarray]

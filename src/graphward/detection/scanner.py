@@ -94,7 +94,6 @@ def _examine(case: Case, false_alarm_rate: float) -> Scan:
         p_value=p_value,
         false_alarm_rate=false_alarm_rate,
         target=int(case.classes[best.target]) if is_poisoned else None,
-        expected=ranking.expected @ np.eye(len(graphs.classes))[case.classes],
         edge_scores=np.maximum(ranking.oddness.edges, in_trait[graphs.global_edges].mean(axis=1)),
         signals=ranking.signals,
         evidence=wording.evidence(case, best, p_value, false_alarm_rate),

@@ -33,9 +33,7 @@ def with_added_edges(graphs: GraphSet, rng: np.random.Generator) -> tuple[GraphS
     shapes = _SHAPES[rng.integers(len(_SHAPES), size=len(graphs))]
     position, pair = np.nonzero(shapes & (rng.random(shapes.shape) < rng.uniform(0.6, 1.1, (len(graphs), 1))))
     ends = np.column_stack([hosts[position, _FIRST[pair]], hosts[position, _SECOND[pair]]])
-    ends = rng.permuted(ends, axis=1) if graphs.directed else np.sort(ends, axis=1)
-    added = np.unique(np.column_stack([position, ends])[ends[:, 0] != ends[:, 1]], axis=0)
-    added = added[graphs.edge_rows(added) < 0]
+    added = new_pairs(graphs, position, rng.permuted(ends, axis=1) if graphs.directed else ends)
     removed = _some_edges(graphs, rng.choice([0, 0, 0, 1, 2], len(graphs)), rng)
     edited = graphs.apply(Edits(np.concatenate([added, removed])))
     is_added = np.zeros(len(edited.edges), bool)
@@ -68,6 +66,13 @@ def with_altered_nodes(graphs: GraphSet, rng: np.random.Generator) -> tuple[Grap
     is_altered[removed[:, 1:] + graphs.node_ptr[removed[:, :1]]] = True
     rewritten = replace(graphs, node_features=replace(features, codes=codes, values=values))
     return rewritten.apply(Edits(removed)), is_altered
+
+
+def new_pairs(graphs: GraphSet, position: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """Rows of `(position, u, v)`: those of the pairs that are no loop, repeat or edge already."""
+    ends = ends if graphs.directed else np.sort(ends, axis=1)
+    pairs = np.unique(np.column_stack([position, ends])[ends[:, 0] != ends[:, 1]], axis=0)
+    return pairs[graphs.edge_rows(pairs) < 0]
 
 
 def _some_edges(graphs: GraphSet, counts: np.ndarray, rng: np.random.Generator) -> np.ndarray:

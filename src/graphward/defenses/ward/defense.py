@@ -14,6 +14,7 @@ from graphward.defenses.base import Adversary, Defense, part_of
 from graphward.defenses.ward.drills import ATTACK, Drills
 from graphward.defenses.ward.repair import Repair, Repairing
 from graphward.defenses.ward.screening import Screening, screen
+from graphward.defenses.ward.transplants import Transplants
 from graphward.graphs import GraphSet
 from graphward.nn.encoding import Encoder
 from graphward.nn.networks import Network
@@ -23,17 +24,16 @@ from graphward.training.specs import ModelSpec
 
 
 class Ward(Defense):
-    """Undoes what a scan suspects, repairs every graph, and trains on trigger-like edits under their true labels.
+    """Drops what a scan suspects, repairs every graph, and trains on trigger-like edits under their true labels.
 
     Dropping the poison is not enough, because most triggers also fool a model that never saw them. So:
 
-    1. `scan` reads the training and validation graphs together. Sure poison gets its former label back, and so
-       teaches that the trigger means nothing. Other flagged graphs go, and each of the rest sits out an epoch as
-       often as it is likely to be poison.
+    1. `scan` reads the training and validation graphs together. Flagged ones go, and each of the others sits
+       out an epoch as often as it is likely to be poison.
     2. A `Repair`, learned on the natural graphs, stands before the network in training and in use. It also
        takes the trigger out of any poison that the scan missed.
     3. In each epoch a `share` of the graphs is edited and then repaired, so the network learns to read what a
-       repair leaves behind.
+       repair leaves behind. The triggers that the scan caught are among those edits.
     """
 
     scan: bool = True
@@ -66,16 +66,18 @@ class Ward(Defense):
             repair = None
             if self.repair:
                 repair = Repair.fit(screening.natural, drills.tamper, training.seed, screening.target)
-            course = _Course(self, training.graphs, screening.trust, drills, repair)
+            course = _Course(self, screening, drills, repair)
         return replace(training, resamplers=(course, *training.resamplers))
 
 
 class _Course:
     """Deals out each epoch's graphs: repaired ones, and a share of edited and then repaired ones."""
 
-    def __init__(self, settings: Ward, graphs: GraphSet, trust: np.ndarray, drills: Drills, repair: Repair | None):
-        self._settings, self._graphs, self._trust, self._drills, self._repair = settings, graphs, trust, drills, repair
-        self._clean = repair(graphs) if repair else graphs
+    def __init__(self, settings: Ward, screening: Screening, drills: Drills, repair: Repair | None) -> None:
+        self._settings, self._drills, self._repair = settings, drills, repair
+        self._graphs, self._trust = screening.training.graphs, screening.trust
+        self._clean = repair(self._graphs) if repair else self._graphs
+        self._transplants = [Transplants(screening.caught, repair, drills.rng)] if repair and screening.caught else []
         self._edited: list[GraphSet] = []
 
     def __call__(self, _: GraphSet, run: Run) -> GraphSet:
@@ -93,7 +95,7 @@ class _Course:
         """Every graph, edited in one of the ways. Once the model has learned something, it is a target too."""
         drills = self._drills
         ways: list[Callable[[GraphSet], GraphSet]] = [drills.at_random, drills.with_new_nodes, drills.transferred]
-        ways.append(drills.with_altered_nodes)
+        ways += [drills.with_altered_nodes, *self._transplants]
         ways.append(drills.transferred if run.epoch == 0 else lambda some: some.apply(drills.against(run.model, some)))
         order = drills.rng.permutation(len(self._graphs))
         hands = zip(ways, np.array_split(order, len(ways)), strict=True)

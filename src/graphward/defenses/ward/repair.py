@@ -51,15 +51,20 @@ class Repair:
 
     def with_mask(self, graphs: GraphSet) -> tuple[GraphSet, np.ndarray]:
         """The repaired graphs, and which of the given edges they keep."""
-        is_added = self._added_edges(graphs)
+        is_added, is_rewritten = self.find(graphs)
         graphs = _without(graphs, is_added)
         features = graphs.node_features
-        if features.names:
-            is_rewritten = _with_their_like(graphs, self.nodes.scores(graphs) > self.bars[1])[:, None]
-            codes, values = features.codes.copy(), np.where(is_rewritten, self.blank_values, features.values)
-            codes[is_rewritten[:, 0], : _own_categories(graphs)] = MISSING
-            graphs = replace(graphs, node_features=replace(features, codes=codes, values=values))
-        return graphs, ~is_added
+        codes, values = features.codes.copy(), np.where(is_rewritten[:, None], self.blank_values, features.values)
+        codes[is_rewritten, : _own_categories(graphs)] = MISSING
+        return replace(graphs, node_features=replace(features, codes=codes, values=values)), ~is_added
+
+    def find(self, graphs: GraphSet) -> tuple[np.ndarray, np.ndarray]:
+        """Masks of the edges that look added, and of the nodes that look rewritten once those are gone."""
+        is_added = self._added_edges(graphs)
+        if not graphs.node_features.names:
+            return is_added, np.zeros(graphs.node_ptr[-1], bool)
+        graphs = _without(graphs, is_added)
+        return is_added, _with_their_like(graphs, self.nodes.scores(graphs) > self.bars[1])
 
     def _added_edges(self, graphs: GraphSet) -> np.ndarray:
         """Added edges make the real ones beside them look odd too, so the worse half goes before the next look."""

@@ -28,6 +28,5 @@ class Transplants:
         codes, values = old.codes.copy(), old.values.copy()
         codes[rows], values[rows] = donors.node_features.codes[is_rewritten], donors.node_features.values[is_rewritten]
         rewritten = replace(graphs, node_features=replace(old, codes=codes, values=values))
-        return rewritten.apply(
-            Edits(new_pairs(graphs, donors.edge_graph[is_wired], hosts[donors.global_edges[is_wired]]))
-        )
+        added = new_pairs(graphs, donors.edge_graph[is_wired], hosts[donors.global_edges[is_wired]])
+        return rewritten.apply(Edits(added))

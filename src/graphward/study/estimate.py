@@ -12,6 +12,8 @@ from graphward.training.user_model import UserModel
 
 _SAMPLE_NODES = 10_000
 _TRAINING_SHARE = 0.75
+_SECONDS_A_JOB = 0.005
+"""To restore a model and store a record, which is most of a tiny trial."""
 
 
 def estimate_seconds(jobs: Iterable[Job], materials: Materials) -> float:
@@ -34,4 +36,5 @@ def estimate_seconds(jobs: Iterable[Job], materials: Materials) -> float:
         job = job.clean if isinstance(job, Trial) else job
         return job.pipeline if isinstance(job, CleanModelJob) else None
 
-    return sum(job.effort(materials) * plain_training(job.setting.data, pipeline_of(job)) for job in jobs)
+    work = (job.effort(materials) * plain_training(job.setting.data, pipeline_of(job)) for job in jobs)
+    return sum(_SECONDS_A_JOB + seconds for seconds in work)

@@ -16,6 +16,7 @@ from graphward.defenses.casr.feedback import information_gain, interrogate
 from graphward.defenses.casr.objective import intervention_risks
 from graphward.defenses.casr.regulators import Regulators, draw_in_order
 from graphward.defenses.registry import DEFENSES, create_defenses
+from graphward.nn.networks import Network
 from graphward.training.loop import Run, Training, train
 from graphward.training.runtime import seeded
 from graphward.training.specs import MODELS
@@ -34,6 +35,13 @@ def test_finds_the_motif_and_ignores_the_base():
     assert (model.logits(larger).argmax(axis=1) == larger.y).mean() > 0.7
     assert roc_auc_score(larger.edge_truth, model.explain(larger)) > 0.8
     assert model.history[-1]["intervention_risk"] < model.history[0]["intervention_risk"]
+
+
+def test_edges_are_ranked_even_where_every_gate_stays_open():
+    graphs = random_graphs(32)
+    model = train(training("casr:sparsity=0", graphs))
+    gradient = np.concatenate(list(model.map(lambda batch: Network.rationale(model.network, batch), graphs)))
+    assert np.ptp(gradient) > 0 and np.allclose(model.explain(graphs), gradient)
 
 
 @pytest.mark.parametrize("form", ["gated", "paper"])

@@ -121,8 +121,13 @@ class NodeGates(Rationalizer):
     pulled towards the share, so only nodes that the label needs stay above it (Miao et al. 2022)."""
 
     def rationale(self, batch: Batch) -> Tensor:
-        scores = self.scores(batch)
-        return self.part(scores.sigmoid(), scores, batch).edges
+        """Gates stay open on a task that the model never quite fits. Where none closes, the gradient ranks edges."""
+        scores, graphs = self.scores(batch), batch.graphs
+        gates = self.part(scores.sigmoid(), scores, batch).edges
+        is_split = np.bincount(graphs.edge_graph, gates.cpu().numpy() < 0.5, len(graphs)) > 0
+        if is_split.all():
+            return gates
+        return torch.where(batch.tensor(is_split[graphs.edge_graph]), gates, super().rationale(batch))
 
     def make_readout(self) -> nn.Module:
         readout = nn.Linear(_WIDTH, 1)

@@ -26,6 +26,11 @@ SETS = "MUTAG,NCI1,HIV,DD,MalNet-Tiny-500,COLLAB"
 BESIDE_PYG = ("training.py", "readers.py", "attacks.py")
 BRIEF = ":epochs=5"
 ATTACKED = 100
+# A child's ru_maxrss starts from its parent's, so each process reads its own peak from Linux.
+REPORT_MEMORY = """
+import atexit, sys
+atexit.register(lambda: print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0], file=sys.stderr))
+"""
 TWICE_IN_PYTHON = """
 import json, sys, time
 from pathlib import Path
@@ -66,26 +71,26 @@ def jobs(data, scratch):
     yield "report", "report", [str(scratch / "gin0")], {}
 
 
-def spawn(arguments, cache):
+def spawn(code, arguments, cache):
     """A process's output, its seconds and its peak MiB. A refusal or a failure gives its last line instead."""
     start, environment = time.perf_counter(), os.environ | {"GRAPHWARD_CACHE": cache, "OMP_NUM_THREADS": "1"}
-    with subprocess.Popen(
-        [sys.executable, *arguments], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, env=environment
-    ) as process:
-        output, (_, status, usage) = process.stdout.read(), os.wait4(process.pid, 0)
-    if status:
-        raise ChildProcessError(output.strip().splitlines()[-1].partition(": ")[2][:110])
-    return output, time.perf_counter() - start, usage.ru_maxrss / 1024
+    words = [sys.executable, "-c", REPORT_MEMORY + code, *arguments]
+    process = subprocess.run(words, capture_output=True, text=True, env=environment)
+    *errors, peak = process.stderr.strip().splitlines()
+    if process.returncode:
+        raise ChildProcessError(" ".join(errors[-1:]).partition(": ")[2][:110])
+    return process.stdout, time.perf_counter() - start, int(peak) / 1024
 
 
 def in_python(command, arguments, options, out, cache):
-    output, _, memory = spawn(["-c", TWICE_IN_PYTHON, json.dumps([command, arguments, options, str(out)])], cache)
+    output, _, memory = spawn(TWICE_IN_PYTHON, [json.dumps([command, arguments, options, str(out)])], cache)
     return *map(float, output.split()[-2:]), memory
 
 
 def on_the_command_line(command, arguments, options, out, cache):
-    words = ["-m", "graphward", command, *arguments, *(f"--{name}={value}" for name, value in options.items())]
-    runs = [spawn(words + [f"--out={out}{run}"] * (command not in ("info", "report")), cache) for run in range(2)]
+    words = [command, *arguments, *(f"--{name}={value}" for name, value in options.items())]
+    outs = ([] if command in ("info", "report") else [f"--out={out}{run}"] for run in range(2))
+    runs = [spawn("import graphward.__main__", words + option, cache) for option in outs]
     return runs[0][1], runs[1][1], runs[0][2]
 
 

@@ -11,8 +11,7 @@ install: .venv/installed
 	touch $@
 
 demo: install
-	$(BIN)/graphward audit spurious-motif:bias=0.34:test=same:train_graphs=900:validation_graphs=150:test_graphs=450 \
-		--model gin:hidden=32x32x32:epochs=25:counts=cycles --seeds 3 --out runs/demo
+	$(BIN)/graphward run examples/demo.toml --out runs/demo
 
 test: install
 	$(BIN)/pytest -q -n auto --dist worksteal

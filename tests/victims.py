@@ -8,6 +8,7 @@ from samples import planted
 from graphward.attacks import runner
 from graphward.attacks.registry import create_attack
 from graphward.datasets import load
+from graphward.graphs.molecules import sanitize, to_rdkit, write_smiles
 from graphward.training.loop import Training, train
 from graphward.training.specs import MODELS
 
@@ -32,6 +33,13 @@ def molecules(folder, copies=1):
     path = folder / "molecules.csv"
     path.write_text("\n".join(["smiles,label", *rows]))
     return load(path, label="label")
+
+
+def to_smiles(graphs):
+    """Canonical SMILES of valid molecules, as they are now."""
+    built = [to_rdkit(graphs, position) for position in range(len(graphs))]
+    assert not any(map(sanitize, built))
+    return np.array([write_smiles(molecule) for molecule in built])
 
 
 def fit(graphs, model="gin", epochs=12):

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import torch
 from samples import planted, random_graphs
-from victims import SMILES, molecules, poison
+from victims import SMILES, molecules, poison, to_smiles
 
 from graphward.attacks import gta, runner, search, trap
 from graphward.attacks.registry import create_attack
@@ -13,7 +13,7 @@ from graphward.attacks.surrogate import train_surrogate
 from graphward.attacks.threat import Scene
 from graphward.attacks.unrolling import UnrolledGradient
 from graphward.graphs import Edits, GraphSet
-from graphward.graphs.molecules import Chem, to_smiles
+from graphward.graphs.molecules import Chem
 
 KNOWN, TEST = planted(100), planted(30, seed=1)
 

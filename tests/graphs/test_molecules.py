@@ -1,5 +1,6 @@
 import pytest
 from rdkit import Chem
+from victims import to_smiles
 
 from graphward.core.errors import InputError
 from graphward.datasets import load
@@ -19,7 +20,7 @@ def test_features_agree_with_rdkit():
 def test_molecules_are_rebuilt_from_the_arrays():
     graphs = load(TEXTS, labelled=False)
     assert molecules.is_valid(graphs).all()
-    assert molecules.to_smiles(graphs).tolist() == [Chem.CanonSmiles(text) for text in TEXTS]
+    assert to_smiles(graphs).tolist() == [Chem.CanonSmiles(text) for text in TEXTS]
     assert [atom.GetSymbol() for atom in molecules.to_rdkit(graphs, 3).GetAtoms()] == ["C", "N", "O", "O"]
 
 
@@ -27,7 +28,7 @@ def test_validity_after_edits():
     graphs = load(["CCCO", "CC(C)(C)C.C", "c1ccccc1", "CCO", "c1ccc2ccccc2c1"], labelled=False)
     edited = graphs.apply(Edits([(0, 0, 3), (1, 1, 5), (2, 0, 1), (3, 1, 2), (4, 0, 1)]))
     assert molecules.is_valid(edited).tolist() == [True, False, False, True, False]
-    assert molecules.to_smiles(edited)[[0, 3]].tolist() == ["C1COC1", "CC.O"]
+    assert to_smiles(edited[[0, 3]]).tolist() == ["C1COC1", "CC.O"]
 
 
 def test_scaffolds():

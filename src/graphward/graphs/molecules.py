@@ -170,15 +170,6 @@ def is_valid(graphs: GraphSet) -> np.ndarray:
     return np.array([sanitize(to_rdkit(graphs, i)) is None for i in range(len(graphs))], bool)
 
 
-def to_smiles(graphs: GraphSet) -> np.ndarray:
-    """Canonical SMILES of the graphs as they are now, without stereo marks. Invalid ones will not parse."""
-    texts = []
-    for position in range(len(graphs)):
-        molecule = to_rdkit(graphs, position)
-        texts.append(write_smiles(to_rdkit(graphs, position) if sanitize(molecule) else molecule))
-    return np.array(texts, object)
-
-
 def write_smiles(molecule: Molecule) -> str:
     with _quiet():
         return Chem.MolToSmiles(molecule)

@@ -7,6 +7,8 @@ import numpy as np
 from graphward.core.jit import kernel
 from graphward.graphs.graphset import GraphSet
 
+_WEISFEILER_LEHMAN_ROUNDS = 4
+
 
 class Neighbors(NamedTuple):
     """Compressed rows. Node `i` has `node[ptr[i]:ptr[i + 1]]` as neighbors, by the same rows of `edge`."""
@@ -35,25 +37,15 @@ def bridges(graphs: GraphSet) -> np.ndarray:
     return _depth_first(*neighbors(graphs), len(graphs.edges))[0]
 
 
-def node_colors(graphs: GraphSet, rounds: int) -> np.ndarray:
-    """uint64 `[rounds + 1, nodes]`: Weisfeiler-Lehman hashes of each node's categories and surroundings."""
-    return _refine(graphs, hash_rows(graphs.node_features.codes.astype(np.int64)), rounds)
-
-
 def graph_hashes(graphs: GraphSet) -> np.ndarray:
     """A hash of structure and node features that ignores node order. Isomorphic graphs share it."""
     features = graphs.node_features
     rows = np.hstack([features.codes, features.values.view(np.int32)]).astype(np.int64)
-    return np.add.reduceat(_refine(graphs, hash_rows(rows), 4)[-1], graphs.node_ptr[:-1])
-
-
-def _refine(graphs: GraphSet, start: np.ndarray, rounds: int) -> np.ndarray:
-    around = neighbors(graphs)
-    colors = [start]
-    for _ in range(rounds):
-        running = np.append(np.uint64(0), np.cumsum(colors[-1][around.node]))
-        colors.append(hash_rows(np.column_stack([colors[-1], np.diff(running[around.ptr])])))
-    return np.stack(colors)
+    around, colors = neighbors(graphs), hash_rows(rows)
+    for _ in range(_WEISFEILER_LEHMAN_ROUNDS):
+        running = np.append(np.uint64(0), np.cumsum(colors[around.node]))
+        colors = hash_rows(np.column_stack([colors, np.diff(running[around.ptr])]))
+    return np.add.reduceat(colors, graphs.node_ptr[:-1])
 
 
 def hash_rows(rows: np.ndarray) -> np.ndarray:

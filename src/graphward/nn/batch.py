@@ -107,9 +107,6 @@ class Batch:
         """This batch's rows of an array that `compute` makes once for the whole set, such as cycle counts."""
         return self.source.derived(compute).take(self.node_rows, axis=0)
 
-    def per_edge(self, compute: Callable[[GraphSet], np.ndarray]) -> np.ndarray:
-        return self.source.derived(compute).take(self.edge_rows, axis=0)
-
     def tensor(self, array: np.ndarray) -> Tensor:
         return torch.from_numpy(array).to(self.structure.device)
 

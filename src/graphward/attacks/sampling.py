@@ -53,4 +53,4 @@ def _removals(graphs: GraphSet, count: np.ndarray, constraints: Constraints, rng
     rows = np.flatnonzero(constraints.removable(graphs))
     owner = graphs.edge_graph[rows]
     rows = rows[np.argsort(owner + rng.random(len(rows)) / 2)][segments.ranks(owner) < count[owner]]
-    return np.column_stack([graphs.edge_graph[rows], graphs.edges[rows]])
+    return graphs.edge_pairs(rows)

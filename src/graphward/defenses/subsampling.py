@@ -15,7 +15,7 @@ from torch.nn import functional
 from graphward.core.errors import InputError, UnsupportedError
 from graphward.core.seeds import stream
 from graphward.defenses.base import Adversary, Defense, part_of
-from graphward.graphs import Edits, GraphSet, segments
+from graphward.graphs import GraphSet, segments
 from graphward.nn.batch import Batch, EncodedSet
 from graphward.nn.encoding import Encoder
 from graphward.nn.networks import Network
@@ -62,7 +62,7 @@ class Subsampling(Defense):
 
     def _resample(self, graphs: GraphSet, run: Run) -> GraphSet:
         rng = stream(run.training.seed, f"subsampling epoch {run.epoch}")
-        return _with_edges(graphs, draw_survivors(graphs.num_edges, graphs.num_pairs, self.keep, rng))
+        return graphs.without_edges(~draw_survivors(graphs.num_edges, graphs.num_pairs, self.keep, rng))
 
 
 class Voting(Network):
@@ -96,7 +96,7 @@ class Voting(Network):
             survivors = draw_survivors(np.full(count, len(edges)), np.full(count, pairs), keep, rng)
             drawn.append(survivors.reshape(count, len(edges)))
         for kept in np.hstack(drawn):
-            sample = EncodedSet(_with_edges(graphs, kept), batch.source.encoder, batch.source.device).batch()
+            sample = EncodedSet(graphs.without_edges(~kept), batch.source.encoder, batch.source.device).batch()
             weight = None if batch.edge_weight is None else batch.edge_weight[batch.tensor(kept)]
             yield replace(sample, edge_weight=weight, tape=batch.tape, use_kernels=batch.use_kernels)
 
@@ -156,7 +156,3 @@ def _check_sizes(num_pairs: np.ndarray) -> None:
 
 def _pairs_drawn(num_pairs: np.ndarray, keep: float) -> np.ndarray:
     return (keep * num_pairs + 1e-9).astype(np.int64)
-
-
-def _with_edges(graphs: GraphSet, kept: np.ndarray) -> GraphSet:
-    return graphs.apply(Edits(np.column_stack([graphs.edge_graph[~kept], graphs.edges[~kept]])))

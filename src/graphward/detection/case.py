@@ -14,7 +14,7 @@ from graphward.detection.expectation import FOLDS, Lesson, View
 from graphward.detection.plausibility import EdgeModel, NodeModel
 from graphward.detection.substructures import Bags
 from graphward.detection.surroundings import Describer
-from graphward.graphs import Edits, GraphSet, segments, topology
+from graphward.graphs import GraphSet, segments, topology
 
 _KINDS = 40
 """The commonest kinds of node are told apart, and the others count as one."""
@@ -97,8 +97,7 @@ class Case:
         """The substructures that remain once each graph loses its few least plausible edges."""
         graphs = self.graphs
         rows = highest(oddness.edges, graphs.edge_graph, _REPAIRS, _WORTH_REPAIRING)
-        flips = np.column_stack([graphs.edge_graph[rows], graphs.edges[rows]])
-        return Bags.of(graphs.apply(Edits(flips)), self.describe, like=self.bags)
+        return Bags.of(graphs.without_edges(rows), self.describe, like=self.bags)
 
     def sum_by_kind(self, values: np.ndarray) -> np.ndarray:
         """`[graphs, kinds]` sums of the nodes' values."""

@@ -48,14 +48,12 @@ def with_added_edges(graphs: GraphSet, rng: np.random.Generator) -> tuple[GraphS
 
 def with_altered_nodes(graphs: GraphSet, rng: np.random.Generator) -> tuple[GraphSet, np.ndarray]:
     """The graphs with a few nodes of each rewritten, or else a few edges removed, and a mask of those nodes."""
-    features, size = graphs.node_features, graphs.node_ptr[-1]
+    features = graphs.node_features
     is_rewritten = (rng.random(len(graphs)) < 0.75) & bool(features.names)
     chosen = np.flatnonzero(is_rewritten)
     hosts = graphs.node_ptr[chosen, None] + rng.integers(graphs.num_nodes[chosen, None], size=(len(chosen), _EDITS))
     # Most triggers give all their nodes the same features, and favour rare ones.
-    _, kind, counts = np.unique(features.codes, axis=0, return_inverse=True, return_counts=True)
-    weights = counts[kind] ** -0.5
-    sources = rng.choice(size, hosts.shape, p=weights / weights.sum())
+    sources = draw_rare_nodes(graphs, hosts.shape, 0.5, rng)
     sources = np.where(rng.random((len(chosen), 1)) < 0.7, sources[:, :1], sources)
     codes, values = features.codes.copy(), features.values.copy()
     anywhere = rng.uniform(values.min(axis=0), values.max(axis=0), (len(chosen), 1, values.shape[1]))
@@ -68,6 +66,13 @@ def with_altered_nodes(graphs: GraphSet, rng: np.random.Generator) -> tuple[Grap
     return rewritten.apply(Edits(removed)), is_altered
 
 
+def draw_rare_nodes(graphs: GraphSet, shape: tuple[int, ...], rarity: float, rng: np.random.Generator) -> np.ndarray:
+    """Rows of nodes. At a `rarity` of 0 every node is as likely, and at 1 every kind of node."""
+    _, kind, counts = np.unique(graphs.node_features.codes, axis=0, return_inverse=True, return_counts=True)
+    weights = counts[kind] ** -rarity
+    return rng.choice(len(weights), shape, p=weights / weights.sum())
+
+
 def new_pairs(graphs: GraphSet, position: np.ndarray, ends: np.ndarray) -> np.ndarray:
     """Rows of `(position, u, v)`: those of the pairs that are no loop, repeat or edge already."""
     ends = ends if graphs.directed else np.sort(ends, axis=1)
@@ -78,4 +83,4 @@ def new_pairs(graphs: GraphSet, position: np.ndarray, ends: np.ndarray) -> np.nd
 def _some_edges(graphs: GraphSet, counts: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Rows of `(position, u, v)`: about `counts` edges of each graph, and at most about half of them."""
     shares = np.minimum(counts / np.maximum(graphs.num_edges, 1), 0.5)
-    return np.column_stack([graphs.edge_graph, graphs.edges])[rng.random(len(graphs.edges)) < shares[graphs.edge_graph]]
+    return graphs.edge_pairs(rng.random(len(graphs.edges)) < shares[graphs.edge_graph])

@@ -6,15 +6,13 @@ import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from graphward.graphs import segments
+from graphward.graphs.edits import Edits
 from graphward.graphs.features import Features, frozen
-
-if TYPE_CHECKING:
-    from graphward.graphs.edits import Edits
 
 Label = str | int | float | bool
 UNLABELLED = -1
@@ -170,6 +168,13 @@ class GraphSet:
         present = np.append(self._keys(self.global_edges), -1)
         rows = np.searchsorted(present[:-1], wanted)
         return np.where(present[rows] == wanted, rows, -1)
+
+    def edge_pairs(self, rows: np.ndarray) -> np.ndarray:
+        """The `(position, u, v)` of these rows of `edges`, or of a mask of them. It undoes `edge_rows`."""
+        return np.column_stack([self.edge_graph[rows], self.edges[rows]])
+
+    def without_edges(self, rows: np.ndarray) -> GraphSet:
+        return self.apply(Edits(self.edge_pairs(rows)))
 
     def _keys(self, global_pairs: np.ndarray) -> np.ndarray:
         return global_pairs[:, 0] * self.node_ptr[-1] + global_pairs[:, 1]

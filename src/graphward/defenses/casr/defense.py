@@ -5,7 +5,6 @@ from functools import partial
 from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveInt, model_validator
-from sklearn.metrics import roc_auc_score
 
 from graphward.core.methods import Share
 from graphward.defenses.base import Adversary, Defense
@@ -86,4 +85,7 @@ class CASR(Defense):
         truth = graphs.edge_truth
         if not self.rationale or truth is None or truth.all() or not truth.any():
             return {}
+        # Imported here, so that predicting with a stored model does not wait for it.
+        from sklearn.metrics import roc_auc_score
+
         return {"rationale_auc": float(roc_auc_score(truth, model.explain(graphs)))}

@@ -78,7 +78,7 @@ def _interventions(graphs: GraphSet, in_rationale: np.ndarray, rng: np.random.Ge
     copies = graphs[graphs.node_graph[rows]]
     lost = (copies.edges == target[copies.edge_graph, None]).any(axis=1) & (rng.random(len(copies.edges)) < 0.5)
     edits = Edits(
-        np.column_stack([copies.edge_graph[lost], copies.edges[lost]]),
+        copies.edge_pairs(lost),
         np.column_stack([np.arange(len(copies)), target]),
         graphs.node_features[rng.permutation(rows)],
     )

@@ -50,9 +50,7 @@ class Drills:
     def _with_new_nodes(self, graphs: GraphSet) -> tuple[GraphSet, np.ndarray]:
         graphs, is_added = tampering.with_added_edges(graphs, self.rng)
         features = graphs.node_features
-        _, kind, counts = np.unique(features.codes, axis=0, return_inverse=True, return_counts=True)
-        weights = counts[kind] ** -0.75
-        sources, rows = self.rng.choice(len(features), len(graphs), p=weights / weights.sum()), np.arange(len(features))
+        sources, rows = tampering.draw_rare_nodes(graphs, (len(graphs),), 0.75, self.rng), np.arange(len(features))
         ends = graphs.global_edges[is_added].ravel()
         rows[ends] = sources[graphs.node_graph[ends]]
         return replace(graphs, node_features=features[rows]), is_added

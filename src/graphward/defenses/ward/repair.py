@@ -15,7 +15,7 @@ from graphward.detection.case import highest
 from graphward.detection.census import Census
 from graphward.detection.plausibility import EdgeModel, NodeModel, Tamper
 from graphward.detection.surroundings import Describer
-from graphward.graphs import Edits, GraphSet, chemistry, topology
+from graphward.graphs import GraphSet, chemistry, topology
 from graphward.graphs.features import MISSING
 from graphward.nn.batch import Batch, EncodedSet
 from graphward.nn.networks import Network
@@ -51,20 +51,19 @@ class Repair:
 
     def with_mask(self, graphs: GraphSet) -> tuple[GraphSet, np.ndarray]:
         """The repaired graphs, and which of the given edges they keep."""
-        is_added, is_rewritten = self.find(graphs)
-        graphs = _without(graphs, is_added)
+        graphs, is_added, is_rewritten = self.find(graphs)
         features = graphs.node_features
         codes, values = features.codes.copy(), np.where(is_rewritten[:, None], self.blank_values, features.values)
         codes[is_rewritten, : _own_categories(graphs)] = MISSING
         return replace(graphs, node_features=replace(features, codes=codes, values=values)), ~is_added
 
-    def find(self, graphs: GraphSet) -> tuple[np.ndarray, np.ndarray]:
-        """Masks of the edges that look added, and of the nodes that look rewritten once those are gone."""
+    def find(self, graphs: GraphSet) -> tuple[GraphSet, np.ndarray, np.ndarray]:
+        """The graphs without the edges that look added, a mask of those, and one of the nodes that look rewritten."""
         is_added = self._added_edges(graphs)
+        graphs = graphs.without_edges(is_added)
         if not graphs.node_features.names:
-            return is_added, np.zeros(graphs.node_ptr[-1], bool)
-        graphs = _without(graphs, is_added)
-        return is_added, _with_their_like(graphs, self.nodes.scores(graphs) > self.bars[1])
+            return graphs, is_added, np.zeros(graphs.node_ptr[-1], bool)
+        return graphs, is_added, _with_their_like(graphs, self.nodes.scores(graphs) > self.bars[1])
 
     def _added_edges(self, graphs: GraphSet) -> np.ndarray:
         """Added edges make the real ones beside them look odd too, so the worse half goes before the next look."""
@@ -76,12 +75,8 @@ class Repair:
             is_cut = np.zeros(len(rows), bool)
             is_cut[highest(scores, owner, wanted[owner], self.bars[0])] = True
             is_added[rows[is_cut]] = True
-            graphs, rows = _without(graphs, is_cut)[counts > 0], rows[~is_cut & (counts > 0)[owner]]
+            graphs, rows = graphs.without_edges(is_cut)[counts > 0], rows[~is_cut & (counts > 0)[owner]]
         return is_added
-
-
-def _without(graphs: GraphSet, is_cut: np.ndarray) -> GraphSet:
-    return graphs.apply(Edits(np.column_stack([graphs.edge_graph, graphs.edges])[is_cut]))
 
 
 _STORED = TypeAdapter(Repair)

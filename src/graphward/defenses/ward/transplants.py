@@ -14,7 +14,7 @@ class Transplants:
 
     def __init__(self, donors: GraphSet, repair: Repair, rng: np.random.Generator) -> None:
         self._donors, self._rng = donors, rng
-        is_added, self._is_rewritten = repair.find(donors)
+        _, is_added, self._is_rewritten = repair.find(donors)
         self._is_wired = is_added | self._is_rewritten[donors.global_edges].all(axis=1)
 
     def __call__(self, graphs: GraphSet) -> GraphSet:

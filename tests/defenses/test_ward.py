@@ -10,15 +10,16 @@ MODEL = "gin:hidden=16x16:epochs=15:counts=cycles"
 
 
 @cache
-def trained(defense):
-    poison = graphward.poison(chains(600), "subgraph", target="yes", poison_rate=0.08)
+def trained(defense, target="yes"):
+    poison = graphward.poison(chains(600), "subgraph", target=target, poison_rate=0.08)
     training = poison.graphs[~np.isin(poison.graphs.ids, poison.triggered.ids)]
     return poison, graphward.fit(training, MODEL, defense=defense)
 
 
 def success(defense):
-    poison, model = trained(defense)
-    return np.mean(model.predict(poison.triggered) == "yes")
+    """Toward "no", since a trigger that closes a ring makes a true "yes". One seed gives one trigger in any set."""
+    triggered = graphward.poison(chains(4000, seed=3), "subgraph", target="no").triggered
+    return np.mean(trained(defense, "no")[1].predict(triggered) == "no")
 
 
 def test_it_removes_a_backdoor_and_keeps_the_accuracy():

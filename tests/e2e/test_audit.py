@@ -14,18 +14,13 @@ def summary(folder):
     return json.loads((folder / "summary.json").read_text())
 
 
+def small_audit(data, attacks, seeds, out):
+    return "audit", data, "--model", SMALL, "--attack", attacks, "--seeds", seeds, "--jobs", 1, "--out", out
+
+
 def test_an_audit_gives_every_metric_and_repeats_from_its_records(cli, planted_file, tmp_path):
-    command = (
-        "audit",
-        planted_file,
-        "--model",
-        SMALL,
-        "--attack",
-        "subgraph,gradient,rpa:stage=train,none",
-        "--seeds",
-        2,
-    )
-    status, out, _ = cli(*command, "--poison-rate", "10%", "--jobs", 1, "--out", tmp_path)
+    command = small_audit(planted_file, "subgraph,gradient,rpa:stage=train,none", 2, tmp_path)
+    status, out, _ = cli(*command, "--poison-rate", "10%")
     assert status == 0 and "report.html" in out
     first = summary(tmp_path)
     results = {result["attack"]: result["metrics"] for result in first["results"]}
@@ -42,20 +37,7 @@ def test_an_audit_gives_every_metric_and_repeats_from_its_records(cli, planted_f
 
 
 def test_fail_on_gates_the_exit_status(cli, planted_file, tmp_path):
-    command = (
-        "audit",
-        planted_file,
-        "--model",
-        SMALL,
-        "--attack",
-        "gradient",
-        "--seeds",
-        1,
-        "--jobs",
-        1,
-        "--out",
-        tmp_path,
-    )
+    command = small_audit(planted_file, "gradient", 1, tmp_path)
     assert cli(*command, "--fail-on", "clean_accuracy<0.1")[0] == 0
     status, _, error = cli(*command, "--fail-on", "clean_accuracy<0.1", "--fail-on", "robust_accuracy<0.99")
     assert status == 3 and "robust_accuracy" in error
